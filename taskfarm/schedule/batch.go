@@ -1,0 +1,122 @@
+package schedule
+
+import "time"
+
+const (
+	// leaseTime is the work in one lease. A dispatcher that shares a core with
+	// a task may answer several milliseconds late.
+	leaseTime = 16 * time.Millisecond
+	maxLease  = 8192
+	// Beyond prefetchBelow a round trip is too small a share of a task to be
+	// worth committing the next task to a group early.
+	prefetchBelow = time.Second
+)
+
+// LeaseSize returns how many tasks of the estimated time go in one lease.
+func LeaseSize(estimate time.Duration) int {
+	if estimate <= 0 {
+		return 1
+	}
+	return int(min((leaseTime+estimate-1)/estimate, maxLease))
+}
+
+// A Batch is an open-ended set of tasks that are alike in length.
+type Batch[T any] struct {
+	arena    *arena[T]
+	number   int
+	pinned   bool
+	late     bool // cannot finish a task in the time left
+	estimate time.Duration
+	quickest time.Duration
+	served   time.Duration // estimated work leased so far: the least served goes next
+	queues   map[int]*queue[T]
+	longest  ranking[*queue[T]]
+	rank     int
+}
+
+func newBatch[T any](a *arena[T], number int, estimate time.Duration, pinned bool) *Batch[T] {
+	return &Batch[T]{arena: a, number: number, estimate: estimate, pinned: pinned, queues: map[int]*queue[T]{}}
+}
+
+// Estimate returns the expected time of one task, or zero if none is known.
+func (b *Batch[T]) Estimate() time.Duration { return b.estimate }
+
+// observe forgets a slow task quickly: too low an estimate is mended by a
+// recall, while too high a one leaves groups waiting after every task.
+func (b *Batch[T]) observe(took time.Duration) {
+	switch {
+	case b.estimate == 0:
+		b.estimate = took
+	case took > b.estimate:
+		b.estimate += (took - b.estimate) / 8
+	default:
+		b.estimate -= (b.estimate - took) / 2
+	}
+	if b.quickest == 0 || took < b.quickest {
+		b.quickest = took
+	}
+}
+
+func (b *Batch[T]) leaseSize() int {
+	if b.arena.layout.Serial {
+		return 1
+	}
+	return LeaseSize(b.estimate)
+}
+
+func (b *Batch[T]) prefetches() bool {
+	return !b.arena.layout.Serial && b.estimate > 0 && b.estimate < prefetchBelow
+}
+
+func (b *Batch[T]) queue(group int) *queue[T] {
+	q := b.queues[group]
+	if q == nil {
+		q = &queue[T]{group: group}
+		b.queues[group] = q
+	}
+	return q
+}
+
+func (b *Batch[T]) queued(yield func(T) bool) {
+	for _, q := range b.longest.items {
+		for _, task := range q.tasks {
+			if !yield(task) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Batch[T]) place() *int { return &b.rank }
+
+func (b *Batch[T]) before(other *Batch[T]) bool {
+	if b.served != other.served {
+		return b.served < other.served
+	}
+	return b.number < other.number
+}
+
+// A queue holds one batch's waiting tasks for one group.
+type queue[T any] struct {
+	group int
+	tasks []T
+	rank  int
+}
+
+func (q *queue[T]) place() *int { return &q.rank }
+
+func (q *queue[T]) before(other *queue[T]) bool {
+	if len(q.tasks) != len(other.tasks) {
+		return len(q.tasks) > len(other.tasks)
+	}
+	return q.group < other.group
+}
+
+// shift removes a slice's first element, leaving nothing that keeps it alive.
+func shift[E any](s *[]E) E {
+	var zero E
+	e := (*s)[0]
+	(*s)[0] = zero
+	*s = (*s)[1:]
+	return e
+}

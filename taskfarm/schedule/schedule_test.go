@@ -1,0 +1,133 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func always(int) bool { return true }
+
+func upTo(from, to int) (s []int) {
+	for i := from; i < to; i++ {
+		s = append(s, i)
+	}
+	return s
+}
+
+// expect asserts the exact orders of one Plan.
+func expect(t *testing.T, s *Scheduler[int], want string) {
+	t.Helper()
+	var got []string
+	for _, o := range s.Plan() {
+		switch {
+		case o.Recall:
+			got = append(got, fmt.Sprintf("recall %d", o.Group))
+		case o.StolenFrom != AnyGroup:
+			got = append(got, fmt.Sprintf("%d steals %v from %d", o.Group, o.Tasks, o.StolenFrom))
+		default:
+			got = append(got, fmt.Sprintf("%d gets %v", o.Group, o.Tasks))
+		}
+	}
+	if strings.Join(got, "; ") != want {
+		t.Fatalf("orders: %s\n  want: %s", strings.Join(got, "; "), want)
+	}
+}
+
+func TestTasksAreDealtRoundRobin(t *testing.T) {
+	s := New(always)
+	s.Add(s.Open(Layout{Groups: 3}, 0, false), upTo(0, 7), AnyGroup)
+	expect(t, s, "0 gets [0]; 1 gets [1]; 2 gets [2]")
+	s.Finished(1, time.Minute)
+	expect(t, s, "1 gets [4]")
+}
+
+func TestIdleGroupStealsFromTheLongestQueue(t *testing.T) {
+	s := New(always)
+	b := s.Open(Layout{Groups: 3}, time.Minute, false)
+	s.Add(b, upTo(0, 2), 0)
+	s.Add(b, upTo(10, 15), 2)
+	expect(t, s, "0 gets [0]; 2 gets [10]; 1 steals [11] from 2")
+}
+
+func TestLeasesFollowMeasuredTimeAndAreFetchedAhead(t *testing.T) {
+	s := New(always)
+	s.Add(s.Open(Layout{Groups: 1}, 0, false), upTo(0, 20), AnyGroup)
+	expect(t, s, "0 gets [0]")
+	s.Finished(0, 4*time.Millisecond)
+	expect(t, s, "0 gets [1 2 3 4]; 0 gets [5 6 7 8]")
+	for range 3 {
+		s.Finished(0, 4*time.Millisecond)
+		expect(t, s, "")
+	}
+	s.Finished(0, 4*time.Millisecond)
+	expect(t, s, "0 gets [9 10 11 12]")
+}
+
+func TestBacklogIsRecalledForAnIdleGroup(t *testing.T) {
+	s := New(always)
+	s.Add(s.Open(Layout{Groups: 2}, time.Millisecond, false), upTo(0, 8), AnyGroup)
+	expect(t, s, "0 gets [0 2 4 6]; 1 gets [1 3 5 7]")
+	for range 4 {
+		s.Finished(1, time.Millisecond)
+	}
+	expect(t, s, "recall 0")
+	expect(t, s, "")
+	s.Returned(0, 3)
+	expect(t, s, "1 steals [2 4] from 0; 0 gets [6]")
+}
+
+func TestPinnedTasksStay(t *testing.T) {
+	s := New(always)
+	s.Add(s.Open(Layout{Groups: 2}, 8*time.Millisecond, true), upTo(0, 6), 1)
+	expect(t, s, "1 gets [0 1]; 1 gets [2 3]")
+}
+
+func TestBatchesShareTimeNotTasks(t *testing.T) {
+	s := New(always)
+	lengths := []time.Duration{2 * time.Second, 8 * time.Second}
+	for i, length := range lengths {
+		s.Add(s.Open(Layout{Groups: 1}, length, false), upTo(1000*i, 1000*i+500), AnyGroup)
+	}
+	var spent [2]time.Duration
+	for range 100 {
+		batch := s.Plan()[0].Tasks[0] / 1000
+		s.Finished(0, lengths[batch])
+		spent[batch] += lengths[batch]
+	}
+	if (spent[0] - spent[1]).Abs() > 8*time.Second {
+		t.Fatalf("time spent on each batch: %v", spent)
+	}
+}
+
+func TestLayoutsTakeTurns(t *testing.T) {
+	s := New(always)
+	for size := 1; size <= 2; size++ {
+		s.Add(s.Open(Layout{GroupSize: size, Groups: 1}, time.Second, false), upTo(0, 20), AnyGroup)
+	}
+	var sizes []int
+	for range 24 {
+		s.Plan()
+		sizes = append(sizes, s.Layout().GroupSize)
+		s.Finished(0, time.Second)
+	}
+	want := slices.Concat(slices.Repeat([]int{1}, 8), slices.Repeat([]int{2}, 8), slices.Repeat([]int{1}, 8))
+	if !slices.Equal(sizes, want) {
+		t.Fatalf("group size of each task: %v", sizes)
+	}
+}
+
+func TestTaskThatCannotFinishIsNotStarted(t *testing.T) {
+	s := New(always)
+	s.TimeLeft(90 * time.Minute)
+	s.Add(s.Open(Layout{Groups: 1}, 0, false), upTo(0, 3), AnyGroup)
+	expect(t, s, "0 gets [0]")
+	s.Finished(0, time.Hour)
+	s.TimeLeft(30 * time.Minute)
+	expect(t, s, "")
+	if !s.OutOfTime() {
+		t.Fatal("the run should be out of time")
+	}
+}
