@@ -1,0 +1,216 @@
+package keeper
+
+import (
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	watchOwner = iota
+	watchStdout
+	watchStderr
+	watchExit // a pidfd, where the kernel has them
+)
+
+const (
+	// grace is the time between SIGTERM and SIGKILL. Open MPI kills a rank one second after warning it.
+	grace = 500 * time.Millisecond
+	// firstSample spares short tasks the cost of reading /proc.
+	firstSample = 50 * time.Millisecond
+)
+
+// A task is a request while it runs.
+type task struct {
+	*server
+	Request
+	report  Report
+	pid     int // of the first process; 0 once that has ended
+	watched [4]unix.PollFd
+
+	began, nextSample, killAt time.Time
+}
+
+func (s *server) run(r Request) Report {
+	t := &task{server: s, Request: r, began: time.Now()}
+	t.nextSample = t.began.Add(firstSample)
+	for i := range t.watched {
+		t.watched[i] = unix.PollFd{Fd: -1, Events: unix.POLLIN}
+	}
+	t.watched[watchOwner].Fd = int32(owner)
+	if err := t.spawn(); err != nil {
+		t.report.Problem = err.Error()
+	} else {
+		t.watch()
+	}
+	t.drain()
+	t.report.Result = s.takeResult()
+	select {
+	case <-s.signals:
+		t.report.Signalled = true
+	default:
+	}
+	return t.report
+}
+
+// watch passes on output and enforces limits until the task is over.
+func (t *task) watch() {
+	for {
+		t.poll(t.patience())
+		if !t.reap() {
+			return
+		}
+		now := time.Now()
+		if t.Timeout > 0 && now.Sub(t.began) >= t.Timeout {
+			t.end(TimedOut)
+		}
+		switch {
+		case t.report.Ending != Exited:
+			if t.finishOff(now) {
+				return
+			}
+		case now.Before(t.nextSample):
+		case t.sample():
+			return
+		}
+	}
+}
+
+// patience is how long to wait for an event before looking around.
+func (t *task) patience() time.Duration {
+	if t.report.Ending != Exited {
+		return 10 * time.Millisecond
+	}
+	wait := time.Until(t.nextSample)
+	if t.Timeout > 0 {
+		wait = min(wait, t.Timeout-time.Since(t.began))
+	}
+	if t.watched[watchExit].Fd < 0 { // nothing will announce the end
+		wait = min(wait, time.Since(t.began)/16, 100*time.Millisecond)
+	}
+	return wait
+}
+
+func (t *task) poll(wait time.Duration) {
+	if n, _ := unix.Poll(t.watched[:], int(max(wait, 0).Milliseconds())+1); n <= 0 {
+		return
+	}
+	for _, i := range []int{watchStdout, watchStderr} {
+		if events := t.watched[i].Revents; events == unix.POLLHUP {
+			t.unwatch(i)
+		} else if events != 0 {
+			t.forward(i)
+		}
+	}
+	if t.watched[watchOwner].Revents != 0 {
+		if _, _, err := readFrame(owner, t.buffer); err != nil {
+			t.watched[watchOwner].Fd = -1
+		}
+		t.end(Cancelled)
+	}
+}
+
+// forward sends on what one read of an output pipe gives.
+func (t *task) forward(watch int) int {
+	n, err := descriptor(t.watched[watch].Fd).Read(t.buffer[headerSize:])
+	if err != nil {
+		t.unwatch(watch)
+		return 0
+	}
+	putHeader(t.buffer[:headerSize+n], stdoutFrame+byte(watch-watchStdout))
+	owner.write(t.buffer[:headerSize+n])
+	return n
+}
+
+// drain sends what is left in the pipes, without waiting for a daemon that holds or fills them.
+func (t *task) drain() {
+	const largestPipe = 1 << 20
+	for _, i := range []int{watchStdout, watchStderr} {
+		if fd := int(t.watched[i].Fd); fd >= 0 && syscall.SetNonblock(fd, true) == nil {
+			for sent := 0; t.watched[i].Fd >= 0 && sent < largestPipe; {
+				sent += t.forward(i)
+			}
+		}
+		t.unwatch(i)
+	}
+	t.unwatch(watchExit)
+}
+
+func (t *task) unwatch(i int) {
+	if t.watched[i].Fd >= 0 {
+		syscall.Close(int(t.watched[i].Fd))
+		t.watched[i].Fd = -1
+	}
+}
+
+// reap collects the processes that have ended, and reports whether any may be left.
+func (t *task) reap() bool {
+	for {
+		var status syscall.WaitStatus
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
+		if pid <= 0 {
+			return err != syscall.ECHILD || !adoptsOrphans && syscall.Kill(-t.tree.group, 0) == nil
+		}
+		if t.tree.forget(pid) {
+			continue
+		}
+		t.report.CPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		t.report.PeakMemory = max(t.report.PeakMemory, uint64(usage.Maxrss)*maxrssUnit)
+		if pid == t.pid {
+			t.tree.group, t.pid = pid, 0
+			t.unwatch(watchExit)
+			if t.report.Exit = status.ExitStatus(); status.Signaled() {
+				t.report.Exit, t.report.Signal = 0, status.Signal()
+			}
+		}
+		if t.pid == 0 {
+			t.nextSample = time.Time{} // see at once whether only daemons remain
+		}
+	}
+}
+
+// sample measures the tree's memory, and reports whether only daemons remain of it.
+func (t *task) sample() (over bool) {
+	began := time.Now()
+	members := t.tree.members()
+	if t.pid == 0 && !anyInSession(members) {
+		t.reap() // one may have ended since the last look
+		t.tree.spare(members)
+		return true
+	}
+	used := memory(members, t.report.PeakMemory, t.Memory)
+	t.report.PeakMemory = max(t.report.PeakMemory, used)
+	interval := min(time.Since(t.began)/4, 2*time.Second)
+	if t.Memory > 0 {
+		interval = min(interval, firstSample)
+		if used > t.Memory {
+			t.end(OutOfMemory)
+		}
+	}
+	t.nextSample = time.Now().Add(max(interval, min(25*time.Since(began), 2*time.Second)))
+	return false
+}
+
+// end asks the tree to stop. One that is over its memory is given no time to grow.
+func (t *task) end(why Ending) {
+	if t.report.Ending != Exited {
+		return
+	}
+	t.report.Ending, t.killAt = why, time.Now()
+	if why != OutOfMemory {
+		t.killAt = t.killAt.Add(grace)
+		signalAll(t.tree.rescan(), syscall.SIGTERM)
+	}
+}
+
+// finishOff kills what has outstayed the grace, and reports whether the tree is gone.
+func (t *task) finishOff(now time.Time) bool {
+	members := t.tree.rescan()
+	if !now.Before(t.killAt) {
+		signalAll(members, syscall.SIGKILL)
+	}
+	// A process stuck in the kernel, say on a dead file server, dies when it returns.
+	return len(members) == 0 && t.pid == 0 || now.Sub(t.killAt) > 30*time.Second
+}
