@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/taskfarm-hpc/farm/comm/internal/wire"
 )
@@ -85,6 +86,7 @@ type scope struct {
 	view          *Comm // as Epoch returned it
 	queues        map[uint64]*queue
 	aborted       *Aborted
+	blocked       atomic.Int64 // nanoseconds
 
 	left   bool           // this rank has
 	reason string         // its error, when that has not been sent as an abort

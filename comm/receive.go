@@ -27,21 +27,34 @@ func (c *Comm) Recv(from, tag int) (Message, error) {
 }
 
 func (c *Comm) receive(from, tag int) (Message, error) {
-	e, began := c.self, pace.Now()
-	for {
-		seen := e.changes.Load()
-		e.mu.Lock()
-		m, ok, err := c.match(from, tag)
-		e.mu.Unlock()
-		if ok || err != nil {
-			return m, err
-		}
-		for e.transport.Poll(); e.changes.Load() == seen; e.transport.Poll() {
-			if !pace.Spin(pace.Now() - began) {
-				return c.receiveAsleep(from, tag)
+	seen := c.self.changes.Load()
+	if m, ok, err := c.look(from, tag); ok || err != nil {
+		return m, err
+	}
+	began := pace.Now()
+	for waited := time.Duration(0); pace.Spin(waited); waited = pace.Now() - began {
+		c.self.transport.Poll()
+		if changes := c.self.changes.Load(); changes != seen {
+			seen = changes
+			if m, ok, err := c.look(from, tag); ok || err != nil {
+				c.scope.blocked.Add(int64(pace.Now() - began))
+				return m, err
 			}
 		}
 	}
+	m, err := c.receiveAsleep(from, tag)
+	c.scope.blocked.Add(int64(pace.Now() - began))
+	return m, err
+}
+
+// Blocked is the time this rank has spent waiting for messages in c's epoch, in
+// Recv and in collectives.
+func (c *Comm) Blocked() time.Duration { return time.Duration(c.scope.blocked.Load()) }
+
+func (c *Comm) look(from, tag int) (Message, bool, error) {
+	c.self.mu.Lock()
+	defer c.self.mu.Unlock()
+	return c.match(from, tag)
 }
 
 func (c *Comm) receiveAsleep(from, tag int) (Message, error) {
