@@ -1,10 +1,13 @@
 package comm
 
 import (
+	"os"
 	"runtime"
+	"strconv"
 	"sync"
 
 	"github.com/taskfarm-hpc/farm/comm/internal/launcher"
+	"github.com/taskfarm-hpc/farm/comm/internal/mpi"
 )
 
 // Launched reports this process's rank and the world's size if a launcher started
@@ -21,16 +24,28 @@ func Launcher() string {
 	return string(launch.Kind)
 }
 
+// InstalledMPI is "Open MPI" or "MPICH": the ABI of the library that
+// $TASKFARM_MPI_LIB names, or that belongs to the mpirun on PATH, or that the
+// system has. It loads the library but does not start it.
+func InstalledMPI() (abi string, err error) { return mpi.Installed() }
+
 // ChildEnv returns environ without the variables that tie a process to its
 // launcher. A child given the result can start an mpirun or srun of its own; if
 // it calls Run without one, it runs in-process.
 func ChildEnv(environ []string) []string { return launcher.Strip(environ) }
 
-// Cores is how many cores this process may use, by its affinity mask and its
-// control group's quota.
+// Cores is how many cores this process may use, by its affinity mask, its
+// control group's quota, and its SLURM job's share of the node.
 func Cores() int { return cores() }
 
-var cores = sync.OnceValue(func() int { return min(runtime.NumCPU(), quota()) })
+var cores = sync.OnceValue(func() int {
+	cores := min(runtime.NumCPU(), quota())
+	// Not every site confines a job to its share.
+	if share, _ := strconv.Atoi(os.Getenv("SLURM_CPUS_ON_NODE")); share > 0 {
+		return min(cores, share)
+	}
+	return cores
+})
 
 var threads struct {
 	sync.Mutex

@@ -13,6 +13,7 @@ var owned = []string{
 	"OMPI_FIRST_RANKS=", "OMPI_ARGV=", "OMPI_COMMAND=", "OMPI_FILE_LOCATION=",
 	"OMPI_MCA_ess", "OMPI_MCA_pmix=", "OMPI_MCA_initial_wdir=", "OMPI_MCA_orte_",
 	"SLURM_CPU_BIND", "SLURM_STEP_ID=", "SLURM_STEPID=", "SLURM_STEP_NUM_TASKS=",
+	"TASKFARM_OUT=", // the run folder that a batch job gives to this program alone
 }
 
 // settings are the OMPI_MCA_orte_* entries that people set themselves.

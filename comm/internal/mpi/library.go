@@ -52,8 +52,18 @@ func open(kind launcher.Kind) (*library, error) {
 		}
 		reasons = append(reasons, err.Error())
 	}
-	return nil, fmt.Errorf("started by %s, but found no MPI library for it: load your site's MPI module, or set %s to the library's path\n  %s",
-		kind, libraryVariable, strings.Join(reasons, "\n  "))
+	return nil, fmt.Errorf("found no MPI library: load your site's MPI module, or set %s to the library's path\n  %s",
+		libraryVariable, strings.Join(reasons, "\n  "))
+}
+
+// Installed returns the ABI of the library that a launcher should be chosen for.
+func Installed() (abi string, err error) {
+	defer keepSignalHandlers()()
+	lib, err := open(launcher.SrunPMIx) // which any library may serve
+	if err != nil {
+		return "", err
+	}
+	return lib.abi, nil
 }
 
 func libraryNames(kind launcher.Kind) []string {

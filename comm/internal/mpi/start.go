@@ -64,7 +64,7 @@ func start(launch launcher.Launch) (*library, error) {
 	defer keepSignalHandlers()()
 	lib, err := open(launch.Kind)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("started by %s: %w", launch.Kind, err)
 	}
 	if launch.Kind == launcher.Hydra && lib.abi != mpich {
 		return nil, mismatch(launch, lib)

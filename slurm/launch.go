@@ -1,0 +1,87 @@
+package slurm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// Work is what each job of a run does.
+type Work struct {
+	Command    []string
+	Dir        string   // the run folder
+	Launcher   Launcher // nil runs the command once, on the first node
+	StopBefore time.Duration
+	Repeat     int // further jobs allowed
+}
+
+// Launch is the body of a batch job. It runs the command across the allocation,
+// with the time to stop and the run folder in its environment, and decides whether
+// another job follows. It returns the job's exit status.
+func (w Work) Launch(ctx context.Context, a *Allocation, notes io.Writer) (int, error) {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGUSR1)
+	defer signal.Stop(signals)
+
+	link, err := w.join(ctx, a.JobID, notes)
+	if err != nil || link.Outcome != "" {
+		return link.jobStatus(), err
+	}
+	stopAt, err := a.StopAt(ctx, w.StopBefore)
+	if err != nil {
+		fmt.Fprintln(notes, "taskfarm:", err)
+	}
+	status, terminated, err := w.run(a, stopAt, signals)
+	if err != nil {
+		return 0, errors.Join(err, link.conclude(ctx, failed, ownError))
+	}
+	if terminated {
+		// Cancelled, pre-empted or requeued: whichever job runs next takes stock.
+		return status, nil
+	}
+	outOfTime := status == 128+int(syscall.SIGUSR1) || !stopAt.IsZero() && time.Now().After(stopAt)
+	err = link.conclude(ctx, judge(w.Dir, link.record, status, outOfTime), status)
+	return link.jobStatus(), err
+}
+
+func (w Work) run(a *Allocation, stopAt time.Time, signals <-chan os.Signal) (status int, terminated bool, err error) {
+	words := w.Launcher.Command(a, w.Command)
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env = append(os.Environ(), folderVariable+"="+w.Dir)
+	if !stopAt.IsZero() {
+		cmd.Env = append(cmd.Env, fmt.Sprint(stopAtVariable, "=", stopAt.Unix()))
+	}
+	if err := cmd.Start(); err != nil {
+		return 0, false, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	var seen []os.Signal
+	for {
+		select {
+		case sig := <-signals:
+			// SLURM sends SIGTERM to every process of a job, and to many programs a
+			// second one means "do not tidy up".
+			if seen = append(seen, sig); sig != syscall.SIGTERM {
+				_ = cmd.Process.Signal(sig)
+			}
+		case <-ended:
+			return exitStatus(cmd.ProcessState), slices.Contains(seen, os.Signal(syscall.SIGTERM)), nil
+		}
+	}
+}
+
+func exitStatus(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
