@@ -92,7 +92,7 @@ func (c *Comm) send(to, tag int, data []byte) {
 
 func (c *Comm) header(tag int) wire.Header {
 	h := c.scope.header(tag, c.self.rank)
-	h.Context, h.From = c.id, int32(c.rank)
+	h.Context, h.From, h.Awaited = c.id, int32(c.rank), tag < tagCollective
 	return h
 }
 
@@ -114,8 +114,8 @@ func (c *Comm) checkRank(rank int) error {
 // It is for a rank with nothing else to do: it costs a core for two milliseconds
 // after the call and after each message, and almost nothing from then on.
 func (c *Comm) Hurry() (relax func()) {
-	c.self.transport.Hurry()
-	return sync.OnceFunc(c.self.transport.Relax)
+	c.self.transport.Hurry(true)
+	return sync.OnceFunc(func() { c.self.transport.Hurry(false) })
 }
 
 // Sub returns a communicator over the given ranks of c, in that order, or nil if

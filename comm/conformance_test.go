@@ -97,10 +97,10 @@ func previous(c *comm.Comm) int { return (c.Rank() + c.Size() - 1) % c.Size() }
 func orderAndContents(c *comm.Comm) {
 	sizes := slices.Concat(
 		[]int{0, 1, 4<<20 + 1, 7, 4 << 20, 2 << 20},
-		slices.Repeat([]int{16343, 16344, 16345, 0, 100, 70000}, 30))
+		slices.Repeat([]int{16327, 16328, 16329, 0, 100, 70000}, 30))
 	for i, n := range sizes {
 		data := noise(i+c.Rank(), n)
-		if i%5 == 0 && i < 20 || i%5 != 0 && n < 16345 {
+		if i%5 == 0 && i < 20 || i%5 != 0 && n < 16329 {
 			must(c.Send(next(c), i, data))
 			clear(data)
 		} else {

@@ -59,8 +59,8 @@ func (c *Comm) look(from, tag int) (Message, bool, error) {
 
 func (c *Comm) receiveAsleep(from, tag int) (Message, error) {
 	e := c.self
-	e.transport.Await()
-	defer e.transport.Relax()
+	e.transport.Await(true)
+	defer e.transport.Await(false)
 	patience := time.NewTimer(askAfter)
 	defer patience.Stop()
 	for {

@@ -11,6 +11,7 @@ import (
 	"github.com/taskfarm-hpc/farm/comm/internal/launcher"
 	"github.com/taskfarm-hpc/farm/comm/internal/local"
 	"github.com/taskfarm-hpc/farm/comm/internal/mpi"
+	"github.com/taskfarm-hpc/farm/comm/internal/wire"
 )
 
 // Run calls fn on every rank of a world, and returns when all have finished.
@@ -33,12 +34,14 @@ func Run(ranks int, fn func(world *Comm) error) error {
 func runInProcess(ranks int, fn func(*Comm) error) error {
 	defer reserveThreads(ranks)()
 	hosts, members := slices.Repeat([]string{hostName()}, ranks), upTo(ranks)
-	transport := make(local.Transport, ranks)
-	worlds := make([]*Comm, ranks)
+	worlds, mailboxes := make([]*Comm, ranks), make([]wire.Deliver, ranks)
 	for rank := range ranks {
 		e := newEndpoint()
-		e.rank, e.hosts, e.transport, e.transportName = rank, hosts, transport, "in-process"
-		transport[rank], worlds[rank] = e.deliver, e.newWorld(members)
+		e.rank, e.hosts, e.transportName = rank, hosts, "in-process"
+		worlds[rank], mailboxes[rank] = e.newWorld(members), e.deliver
+	}
+	for rank, transport := range local.Connect(mailboxes) {
+		worlds[rank].self.transport = transport
 	}
 	errs := make([]error, ranks)
 	var running sync.WaitGroup

@@ -18,13 +18,17 @@ type inbox struct {
 	held    map[int32][]*arrival // by source, in order
 }
 
-// advance takes at most one frame, and leaves posting the next receive to the
-// next call: whoever waits for this packet should not wait for that too.
-func (in *inbox) advance() (moved bool) {
+// expect posts the receive for the next frame, if the last has been taken.
+func (in *inbox) expect() {
 	if !in.posted {
 		in.request = in.mpi.begin(in.mpi.irecv, in.frame.bytes(inlineLimit), in.mpi.anySource, frameTag)
 		in.posted = true
 	}
+}
+
+// advance takes at most one frame, and leaves expect to the next poll: whoever
+// waits for this packet should not wait for that too.
+func (in *inbox) advance() (moved bool) {
 	if in.mpi.done(in.request) {
 		in.posted, moved = false, true
 		in.accept(in.frame)

@@ -17,17 +17,17 @@ type poller struct {
 	stopped  chan struct{}
 }
 
-func (p *poller) Hurry() {
-	p.hurried.Add(1)
-	p.wake()
-}
+func (p *poller) Hurry(begin bool) { p.hurry(begin, 0) }
+func (p *poller) Await(begin bool) { p.hurry(begin, pace.YieldFor) }
 
-func (p *poller) Await() {
+func (p *poller) hurry(begin bool, waited time.Duration) {
+	if !begin {
+		p.hurried.Add(-1)
+		return
+	}
 	p.hurried.Add(1)
-	p.ring(pace.YieldFor)
+	p.ring(waited)
 }
-
-func (p *poller) Relax() { p.hurried.Add(-1) }
 
 // wake ends the poller's sleep and restarts its back-off.
 func (p *poller) wake() { p.ring(0) }

@@ -138,6 +138,7 @@ func (t *Transport) progress() (moved, pending bool) {
 }
 
 func (t *Transport) step() (moved, pending bool) {
+	t.in.expect()
 	sent := t.out.advance()
 	received := t.in.advance()
 	return sent || received, len(t.out.busy) > 0 || len(t.in.held) > 0

@@ -18,7 +18,7 @@ func Buffer(n int) []byte {
 	uncleared.Grow(n)
 	uncleared.WriteByte(0)
 	buffer := unsafe.Slice(unsafe.StringData(uncleared.String()), n)
-	preferHugePages(buffer)
+	preparePages(buffer)
 	return buffer
 }
 

@@ -2,4 +2,4 @@
 
 package wire
 
-func preferHugePages([]byte) {}
+func preparePages([]byte) {}

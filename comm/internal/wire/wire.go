@@ -2,12 +2,13 @@
 // packets between world ranks, in order between each pair, and nothing else.
 package wire
 
-// Header says whom a packet is for. Transports copy it and do not read it.
+// Header says whom a packet is for. Transports copy it, and read only Awaited.
 type Header struct {
 	Family  uint64 // the communicator whose epoch this is; 0 outside epochs
 	Epoch   uint64
 	Context uint64 // the communicator
 	Tag     int64
+	Awaited bool  // only a receive that polls or calls Await can want this packet
 	From    int32 // the sender's rank in the communicator
 	Source  int32 // the sender's rank in the world
 }
@@ -24,9 +25,9 @@ type Transport interface {
 	Send(to int, h Header, data []byte)
 	// Poll delivers packets that have arrived, unless someone else is doing so.
 	Poll()
-	// Hurry asks for prompt delivery without calls to Poll, until Relax.
-	Hurry()
-	// Await is Hurry for a caller that has done its own spinning.
-	Await()
-	Relax()
+	// Hurry begins or ends a spell in which packets are delivered promptly with no
+	// calls to Poll. Spells may overlap.
+	Hurry(begin bool)
+	// Await is Hurry for a receive that has polled for a while and now sleeps.
+	Await(begin bool)
 }
