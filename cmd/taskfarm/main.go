@@ -3,34 +3,37 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
+	"io"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/taskfarm-hpc/farm/comm"
+	"github.com/taskfarm-hpc/farm/taskfarm"
 )
+
+// version is set by the linker in release archives.
+var version string
+
+// An exitStatus ends the process with that status and no message.
+type exitStatus = taskfarm.ExitStatus
 
 func main() {
 	root := &cobra.Command{
 		Use:           "taskfarm",
 		Short:         "Farm commands and sample posteriors, on a laptop or across a cluster",
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		root.Version = info.Main.Version
+	}
+	if rank, _, _ := comm.Launched(); rank != 0 {
+		root.SetOut(io.Discard) // help is printed once
 	}
 	root.AddCommand(
 	// One command a line.
 	)
-	err := root.Execute()
-	var status exitStatus
-	switch {
-	case errors.As(err, &status):
-		os.Exit(int(status))
-	case err != nil:
-		fmt.Fprintln(os.Stderr, "taskfarm:", err)
-		os.Exit(255)
-	}
+	taskfarm.Exit(root.Execute())
 }
-
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }

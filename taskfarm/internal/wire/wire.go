@@ -14,6 +14,9 @@ func (w *Writer) Byte(b byte)  { *w = append(*w, b) }
 func (w *Writer) Raw(b []byte) { *w = append(*w, b...) }
 func (w *Writer) Int(n int64)  { *w = binary.AppendVarint(*w, n) }
 
+// Fixed is quicker than Int for a number that is seldom small.
+func (w *Writer) Fixed(n int64) { *w = binary.LittleEndian.AppendUint64(*w, uint64(n)) }
+
 func (w *Writer) Bytes(b []byte) {
 	w.Int(int64(len(b)))
 	w.Raw(b)
@@ -61,6 +64,13 @@ func (r *Reader) Int() int64 {
 	}
 	r.Data = r.Data[size:]
 	return n
+}
+
+func (r *Reader) Fixed() int64 {
+	if b := r.Raw(8); b != nil {
+		return int64(binary.LittleEndian.Uint64(b))
+	}
+	return 0
 }
 
 func (r *Reader) Bytes() []byte { return r.Raw(int(r.Int())) }

@@ -1,0 +1,178 @@
+package dispatch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
+	"github.com/taskfarm-hpc/farm/taskfarm/schedule"
+)
+
+const (
+	tallyEvery   = 500 * time.Millisecond
+	tallyRunning = 1024 // running tasks listed in the folder
+)
+
+// books are what the dispatcher writes down. Nothing reaches the journal before
+// the first task is accepted, so a refused resume leaves the folder as it was.
+type books struct {
+	begun, broken bool
+	dependencies  map[string]string
+	unwritten     []rundir.Record
+	tally         rundir.Tally
+	expected      int
+	start         rundir.Start
+	finished      rundir.Finish
+}
+
+func newBooks() books { return books{dependencies: map[string]string{}} }
+
+func (d *Dispatcher) journals(s *Submission) bool { return d.Folder != nil && s.Version != nil }
+
+func (d *Dispatcher) note(r rundir.Record) {
+	switch {
+	case d.Folder == nil || d.broken:
+	case d.begun:
+		d.Folder.Append(r)
+	default:
+		d.unwritten = append(d.unwritten, r)
+	}
+}
+
+func (d *Dispatcher) begin() {
+	if d.begun {
+		return
+	}
+	d.begun = true
+	d.note(&rundir.Launch{Time: d.Launched, Args: os.Args, Hosts: d.links.Hosts, GroupSize: d.GroupSize, JobID: os.Getenv("SLURM_JOB_ID")})
+	for _, r := range d.unwritten {
+		d.note(r)
+	}
+}
+
+// flush reports whether everything noted is in the folder, and stops the run if not.
+func (d *Dispatcher) flush() bool {
+	if d.Folder != nil && !d.broken {
+		d.check(d.Folder.Flush())
+	}
+	return !d.broken
+}
+
+func (d *Dispatcher) check(err error) {
+	if err != nil && !d.broken {
+		d.broken = true
+		d.cutShort.Store(true)
+		d.halt(&protocol.Stopped{Reason: fmt.Sprintf("cannot write to the run folder: %v. What was recorded is safe: make room, then resume", err)})
+	}
+}
+
+func (d *Dispatcher) noteOrder(order schedule.Order[*Ticket]) {
+	now := d.links.Origin.Add(d.now)
+	if order.StolenFrom != schedule.AnyGroup {
+		d.steals++
+		d.note(&rundir.Steal{Time: now, From: order.StolenFrom, To: order.Group, Count: len(order.Tasks)})
+	}
+	if d.Folder == nil {
+		return
+	}
+	for _, t := range order.Tasks {
+		if d.journals(t.Submission) {
+			d.start = rundir.Start{ID: t.ID, Index: t.Index, Group: order.Group, Time: now}
+			d.note(&d.start)
+		}
+	}
+}
+
+func (d *Dispatcher) noteFinish(t *Ticket) {
+	d.finished = rundir.Finish{
+		ID: t.ID, Function: t.Submission.Terms.Function, Index: t.Index, Outcome: t.Outcome,
+		Attempts: int(t.Attempts), Group: int(t.Group), Rank: int(t.Rank), Host: d.Host(t),
+		Started: time.Unix(0, t.Started), Duration: t.Took, Value: t.Value,
+	}
+	if x := t.Detail; x != nil {
+		d.finished.Error, d.finished.Output, d.finished.ErrorOutput = x.Error, x.Output, x.ErrorOutput
+	}
+	d.note(&d.finished)
+	d.finished.Value = nil
+}
+
+// DependsOn records a digest, and refuses one that an earlier launch did not have.
+func (d *Dispatcher) DependsOn(name, digest string) (err error) {
+	d.wait(func() { err = d.dependsOn(name, digest) })
+	return err
+}
+
+func (d *Dispatcher) dependsOn(name, digest string) error {
+	if d.Folder == nil {
+		return nil
+	}
+	recorded, known := d.dependencies[name]
+	if !known {
+		recorded, known = d.Folder.History.Dependencies[name]
+	}
+	if known && recorded != digest && !d.AcceptChanges {
+		return &Changed{Name: name}
+	}
+	if !known || recorded != digest {
+		d.note(&rundir.Dependency{Name: name, Digest: digest})
+	}
+	d.dependencies[name] = digest
+	return nil
+}
+
+// Changed refuses a resume whose results would not match the recorded ones.
+type Changed struct{ Name string }
+
+func (c *Changed) Error() string {
+	return fmt.Sprintf("cannot resume: %s has changed since the recorded results were made; restore it, or use a new folder", c.Name)
+}
+
+func (d *Dispatcher) checkVersion(s *Submission) error {
+	if !d.journals(s) {
+		return nil
+	}
+	version, err := s.Version()
+	if err != nil {
+		return err
+	}
+	return d.dependsOn("function "+s.Terms.Function, version)
+}
+
+// Expect says how many tasks the launch will have in all.
+func (d *Dispatcher) Expect(total int) { d.do(func() { d.expected = total }) }
+
+// Running returns the tasks in progress, oldest first.
+func (d *Dispatcher) Running() (running []rundir.Running) {
+	d.wait(func() { running = d.running() })
+	return running
+}
+
+func (d *Dispatcher) running() (running []rundir.Running) {
+	for group := range d.scheduler.Layout().Groups {
+		for t := range d.scheduler.Held(group) {
+			l := &d.leaders[d.layout().Groups[group][0]]
+			running = append(running, rundir.Running{
+				ID: t.ID, Function: t.Submission.Terms.Function, Index: t.Index, Group: group,
+				Since: d.links.Origin.Add(l.since), Progress: l.progress,
+			})
+			break
+		}
+	}
+	slices.SortStableFunc(running, func(a, b rundir.Running) int { return cmp.Compare(a.Since.UnixNano(), b.Since.UnixNano()) })
+	return running
+}
+
+func (d *Dispatcher) saveTally() {
+	if d.Folder == nil || !d.begun || d.broken {
+		return
+	}
+	tally := d.tally
+	tally.Time, tally.Total = time.Now(), max(tally.Total, d.expected)
+	tally.Busy, tally.Running = d.scheduler.Busy(), d.running()
+	tally.Running = tally.Running[:min(len(tally.Running), tallyRunning)]
+	d.check(d.Folder.SaveTally(tally))
+}
