@@ -40,7 +40,7 @@ func partitions(ctx context.Context) ([]partition, error) {
 // place returns the partition to name in the script, if one has to be named.
 // SLURM by default accepts a job that is too long for its partition, and never runs it.
 func place(ctx context.Context, options Options, limit time.Duration) (string, error) {
-	if options.Has("--clusters", "--reservation") {
+	if options.Has("--reservation") {
 		return "", nil // sinfo would describe other limits than those that apply
 	}
 	all, err := partitions(ctx)

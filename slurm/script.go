@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -50,6 +51,8 @@ func (s Submission) check() (limit time.Duration, err error) {
 		return 0, errors.New("--wrap has no use here: the command to run goes after --")
 	case s.Options.Has("--test-only"):
 		return 0, errors.New("--test-only has no use here: --print checks everything and queues nothing")
+	case s.Options.Has("--clusters"):
+		return 0, errors.New("--clusters would queue the job where status, cancel and --wait cannot see it: submit from that cluster's login node")
 	case !s.Options.Has("--time"):
 		return 0, nil
 	}
@@ -66,7 +69,11 @@ func (s Submission) check() (limit time.Duration, err error) {
 func (s *Submission) chooseLauncher(ctx context.Context) error {
 	nodes := s.Options.Value("--nodes")
 	spread := s.Options.Has("--nodes", "--ntasks", "--nodelist", "-w", "--gpus")
-	if s.Launcher != nil || nodes == "1" || nodes == "1-1" || !spread {
+	if s.Launcher != nil {
+		_, err := exec.LookPath(s.Launcher[0])
+		return err
+	}
+	if nodes == "1" || nodes == "1-1" || !spread {
 		return nil
 	}
 	var err error

@@ -42,9 +42,13 @@ func (f *farmFlags) config() (taskfarm.Config, error) {
 	case f.out == "" && f.resume:
 		return config, errors.New("--resume needs --out, to say which run")
 	case f.out == "":
-		config.Dir = fmt.Sprintf("taskfarm-%s-%06x", time.Now().Format("20060102-150405"), rand.IntN(1<<24))
+		config.Dir = newFolderName()
 	}
 	return config, joinAllocation(&config, f.stopBefore)
+}
+
+func newFolderName() string {
+	return fmt.Sprintf("taskfarm-%s-%06x", time.Now().Format("20060102-150405"), rand.IntN(1<<24))
 }
 
 // run calls program on rank 0 of a farm that stops on a signal.

@@ -33,7 +33,10 @@ func main() {
 		root.SetOut(io.Discard) // help is printed once
 	}
 	root.AddCommand(
-	// One command a line.
+		// One command a line.
+		submitCommand(),
+		launchCommand(),
+		doctorCommand(),
 	)
 	taskfarm.Exit(root.Execute())
 }

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/taskfarm-hpc/farm/cmd/taskfarm/internal/doctor"
+	"github.com/taskfarm-hpc/farm/comm"
+	"github.com/taskfarm-hpc/farm/taskfarm"
+)
+
+func doctorCommand() *cobra.Command {
+	var cfg taskfarm.Config
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the launcher, MPI and nodes; start it as you would start a run",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := joinAllocation(&cfg, 0); err != nil {
+				return err
+			}
+			report := doctor.Examine(cmd.Context(), cfg.Ranks, cfg.Dir)
+			if rank, _, _ := comm.Launched(); rank != 0 {
+				return nil
+			}
+			fmt.Print(report)
+			if report.Fatal() {
+				return exitStatus(255)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&cfg.Dir, "out", ".", "the run `folder` to check")
+	cmd.Flags().IntVarP(&cfg.Ranks, "jobs", "j", 0, "in-process ranks (default: the cores this process may use)")
+	return cmd
+}

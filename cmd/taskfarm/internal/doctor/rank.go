@@ -1,0 +1,69 @@
+package doctor
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/cpu"
+
+	"github.com/taskfarm-hpc/farm/comm"
+)
+
+// rank is what one rank finds out about itself.
+type rank struct {
+	Host       string
+	Cores      int
+	Mask       []int // the CPUs it may run on, where the system says
+	Width      int
+	Binary     string // a hash
+	SeesMarker bool
+}
+
+func examineSelf(world *comm.Comm, marker string) rank {
+	_, err := os.Stat(marker)
+	return rank{
+		Host: world.Host(world.Rank()), Cores: comm.Cores(), Mask: affinity(),
+		Width: width(), Binary: binaryHash(), SeesMarker: err == nil,
+	}
+}
+
+func width() int {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		return 4
+	}
+	return 1
+}
+
+var binaryHash = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	file, err := os.Open(path)
+	if err != nil {
+		return "unreadable"
+	}
+	defer file.Close()
+	hash := xxh3.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return "unreadable"
+	}
+	return fmt.Sprintf("%016x", hash.Sum64())
+})
+
+// leaveMarker writes a file for the other ranks to look for: in the run folder or,
+// if a run would have to make that, in the nearest folder above it.
+func (r *Report) leaveMarker(dir string) (path string, remove func()) {
+	nearest, _ := filepath.Abs(dir)
+	for _, err := os.Stat(nearest); os.IsNotExist(err); _, err = os.Stat(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	file, err := os.CreateTemp(nearest, ".taskfarm-doctor-")
+	if err != nil {
+		r.fail("choose another folder with --out", "rank 0 cannot write a run folder in %s: %v", nearest, err)
+		return "", func() {}
+	}
+	file.Close()
+	return file.Name(), func() { os.Remove(file.Name()) }
+}

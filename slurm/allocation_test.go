@@ -1,0 +1,72 @@
+package slurm_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// inJob wraps a script so that it runs in an allocation of all six cores.
+func inJob(script string) string {
+	return fmt.Sprintf("salloc --quiet --nodes 2 --ntasks 6 --time 5 bash -e <<'END'\n%s\nEND", script)
+}
+
+func TestEveryLauncherReachesBothNodes(t *testing.T) {
+	c := startCluster(t)
+	for i, launcher := range []string{"srun --mpi=pmix", "srun --mpi=pmi2", "mpirun.openmpi -n 6", "mpirun.mpich -n 6", ""} {
+		c.run(inJob(fmt.Sprintf("%s taskfarm run --out r%d --array 1-12 -- 'sleep 0.3; echo {}' </dev/null", launcher, i)))
+		j := c.journal(fmt.Sprint("r", i))
+		c.eachDoneOnce(j, 12)
+		if got := fmt.Sprint(j.launches[0].Hosts); got != "[n1 n1 n1 n1 n2 n2]" {
+			t.Errorf("%q: ranks on %s", launcher, got)
+		}
+		if launcher != "" {
+			c.prints(inJob(launcher+" squares </dev/null 2>/dev/null"), "sum 650 on 6 ranks")
+		}
+	}
+}
+
+func TestSrunWithoutMPIRunsNothing(t *testing.T) {
+	c := startCluster(t)
+	for _, command := range []string{"taskfarm run --out r -- touch {} ::: ran", "squares"} {
+		output := c.exits(255, "srun --ntasks 6 "+command, "srun --mpi=pmix", "srun --mpi=pmi2")
+		if strings.Count(output, "each would do all the work") != 1 || strings.Contains(output, "sum") {
+			t.Errorf("want the one refusal:\n%s", output)
+		}
+	}
+	c.prints("ls", "")
+	c.exits(255, "srun --ntasks 6 taskfarm doctor", "problem: srun started 6 copies")
+	c.run("srun --ntasks 1 squares", "sum 650")
+}
+
+func TestGroupOnEachUnequalNode(t *testing.T) {
+	c := startCluster(t)
+	c.run(inJob("taskfarm run --out r --group-size node --array 1-4 -- 'sleep 0.5; echo {}' </dev/null"))
+	j := c.journal("r")
+	c.eachDoneOnce(j, 4)
+	for _, f := range j.finishes {
+		if got := fmt.Sprint(f.Group, f.Host, f.Rank); got != "0n10" && got != "1n24" {
+			t.Errorf("group %d is led by rank %d on %s", f.Group, f.Rank, f.Host)
+		}
+	}
+}
+
+func TestRunInsideATaskStaysInProcess(t *testing.T) {
+	c := startCluster(t)
+	c.run(inJob("taskfarm run --out r -- taskfarm {} ::: doctor </dev/null"), "none: ranks run in-process")
+}
+
+func TestDoctorInAJob(t *testing.T) {
+	c := startCluster(t)
+	c.run(inJob("taskfarm doctor </dev/null"), "2 nodes, 6 CPUs", "6: 4 on n1, 2 on n2", "µs to rank 4 on n2", "every rank sees it")
+	c.run(inJob("srun --mpi=pmi2 taskfarm doctor </dev/null"), "srun --mpi=pmi2", "MPICH ABI")
+	c.run(inJob("taskfarm doctor -j 1"), "nodes with no rank")
+}
+
+func TestRunInOwnScriptStopsBeforeTheLimit(t *testing.T) {
+	c := startCluster(t)
+	c.exits(138, "sbatch --wait --nodes 2 --time 1 --wrap 'taskfarm run --out r --stop-before 55s --array 1-2 -- sleep 10{}'")
+	if j := c.journal("r"); len(j.finishes) != 0 || len(j.stops) != 1 || !strings.Contains(j.stops[0].Reason, "time") {
+		t.Errorf("want pending tasks and the reason, got %+v", j)
+	}
+}
