@@ -59,9 +59,7 @@ func startCluster(t *testing.T) *cluster {
 		}
 	}
 	c := &cluster{t, t.TempDir(), append(append(os.Environ(), testenv.Env()...),
-		"SLURM_CONF="+filepath.Join(state, "slurm.conf"), "PATH="+programs+":"+os.Getenv("PATH"),
-		// The two nodes are one machine, so their shared memory would collide.
-		"OMPI_MCA_btl=self,tcp")}
+		"SLURM_CONF="+filepath.Join(state, "slurm.conf"), "PATH="+programs+":"+os.Getenv("PATH"))}
 	control("start")
 	t.Cleanup(func() {
 		if t.Failed() {

@@ -44,6 +44,11 @@ func Detect() (Launch, bool) {
 		step.Kind = SrunPMIx
 		return step, true
 	}
+	// Cray's plug-in, and Intel MPI given SLURM's PMI library, need none of those variables.
+	if inStep && (isSet("PALS_RANKID") || isSet("I_MPI_PMI_LIBRARY")) {
+		step.Kind = OtherPMI
+		return step, true
+	}
 	if inStep && step.Size > 1 && !interactive() {
 		return step, true
 	}

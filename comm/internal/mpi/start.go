@@ -13,9 +13,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strconv"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/ebitengine/purego"
 
@@ -29,7 +27,7 @@ var started atomic.Bool
 
 // Run initialises MPI, calls fn, and finalises. Packets arrive through deliver.
 func Run(launch launcher.Launch, deliver wire.Deliver, fn func(*Transport)) error {
-	if launch.Kind == launcher.SrunOnly && os.Getenv(libraryVariable) == "" {
+	if launch.Kind == launcher.SrunOnly {
 		return fmt.Errorf("srun started %d copies with no MPI to join them, and each would do all the work: %s", launch.Size, srunFix)
 	}
 	if started.Swap(true) {
@@ -62,12 +60,17 @@ func onOwnGoroutine(fn func()) {
 
 func start(launch launcher.Launch) (*library, error) {
 	defer keepSignalHandlers()()
+	defer separateSharedMemory()()
 	lib, err := open(launch.Kind)
 	if err != nil {
 		return nil, fmt.Errorf("started by %s: %w", launch.Kind, err)
 	}
 	if launch.Kind == launcher.Hydra && lib.abi != mpich {
 		return nil, mismatch(launch, lib)
+	}
+	if launch.Kind == launcher.SrunPMI && lib.abi == openMPI && launch.Rank == 0 {
+		// There is no asking it first, and if it cannot, it ends the process.
+		fmt.Fprintf(os.Stderr, "note: few builds of Open MPI can join %s; if this one fails, %s\n", launch.Kind, srunFix)
 	}
 	const threadSerialized = 2
 	var initThread func(argc, argv uintptr, required int32, provided *int32) int32
@@ -93,38 +96,10 @@ func start(launch launcher.Launch) (*library, error) {
 
 func mismatch(launch launcher.Launch, lib *library) error {
 	fix := "use that library's own mpirun"
-	if launch.Kind == launcher.SrunPMIx || launch.Kind == launcher.SrunPMI || launch.Kind == launcher.SrunOnly {
+	if launch.Kind == launcher.SrunPMIx || launch.Kind == launcher.SrunPMI {
 		fix = srunFix
 	}
 	return fmt.Errorf("%s started %d ranks, but %s (%s) cannot join them, and each would do all the work: set %s to the launcher's MPI library, or %s",
 		launch.Kind, launch.Size, lib.path, lib.abi, libraryVariable, fix)
 }
 
-// keepSignalHandlers stops network libraries from taking over signals as they
-// load. Theirs would turn a nil dereference in one task into a dead job.
-func keepSignalHandlers() (restore func()) {
-	var added []string
-	for name, value := range map[string]string{
-		"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0", "IPATH_NO_BACKTRACE": "1", "HFI_NO_BACKTRACE": "1",
-	} {
-		if _, set := os.LookupEnv(name); !set {
-			os.Setenv(name, value)
-			added = append(added, name)
-		}
-	}
-	return func() {
-		for _, name := range added {
-			os.Unsetenv(name)
-		}
-	}
-}
-
-// closeOnExec keeps the launcher's and the library's descriptors from children.
-func closeOnExec() {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
-			syscall.CloseOnExec(fd)
-		}
-	}
-}

@@ -1,0 +1,59 @@
+package mpi
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// keepSignalHandlers stops network libraries from taking over signals as they
+// load. Theirs would turn a nil dereference in one task into a dead job.
+func keepSignalHandlers() (restore func()) {
+	return setDefaults(map[string]string{
+		"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0", "IPATH_NO_BACKTRACE": "1", "HFI_NO_BACKTRACE": "1",
+	})
+}
+
+// separateSharedMemory is for a machine that hosts several SLURM nodes. Open MPI
+// names a rank's segment by host name and rank within the node, so two ranks would
+// take the same one and crash.
+func separateSharedMemory() (restore func()) {
+	host, _ := os.Hostname()
+	node := os.Getenv("SLURMD_NODENAME")
+	if node == "" || strings.HasPrefix(host+".", node+".") {
+		return func() {}
+	}
+	// The launcher makes this folder for each node, and removes it after a crash too.
+	dir := os.Getenv("PMIX_SERVER_TMPDIR")
+	if dir == "" {
+		return func() {}
+	}
+	return setDefaults(map[string]string{"OMPI_MCA_btl_vader_backing_directory": dir})
+}
+
+// setDefaults sets those of the environment variables that the user has not.
+func setDefaults(defaults map[string]string) (restore func()) {
+	var added []string
+	for name, value := range defaults {
+		if _, set := os.LookupEnv(name); !set {
+			os.Setenv(name, value)
+			added = append(added, name)
+		}
+	}
+	return func() {
+		for _, name := range added {
+			os.Unsetenv(name)
+		}
+	}
+}
+
+// closeOnExec keeps the launcher's and the library's descriptors from children.
+func closeOnExec() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
