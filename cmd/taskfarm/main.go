@@ -37,6 +37,12 @@ func main() {
 		submitCommand(),
 		launchCommand(),
 		doctorCommand(),
+		runCommand(),
+		statusCommand(),
+		addCommand(),
+		cancelCommand(),
+		logsCommand(),
+		resultsCommand(),
 	)
 	taskfarm.Exit(root.Execute())
 }

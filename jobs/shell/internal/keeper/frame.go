@@ -18,15 +18,8 @@ const (
 	chunk      = 64 << 10 // of output: what a pipe holds
 )
 
-func putHeader(b []byte, kind byte) {
-	b[0] = kind
-	binary.LittleEndian.PutUint32(b[1:], uint32(len(b)-headerSize))
-}
-
-func frame(kind byte, body []byte) []byte {
-	b := append(make([]byte, headerSize, headerSize+len(body)), body...)
-	putHeader(b, kind)
-	return b
+func appendFrame(b []byte, kind byte, body []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(append(b, kind), uint32(len(body))), body...)
 }
 
 // readFrame reads the next frame's body into buffer, growing it if need be.

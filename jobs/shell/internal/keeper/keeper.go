@@ -28,8 +28,7 @@ type Request struct {
 	Env     []string // added to the keeper's environment
 	CPUs    []int    // nil keeps the previous task's
 	Memory  uint64   // bytes for the whole tree; 0 for no limit
-	Timeout time.Duration
-	Hosts   string // if set, the text of the file named by [Keeper.Hostfile]
+	Hosts   string   // if set, the text of the file named by [Keeper.Hostfile]
 }
 
 // An Ending says what ended a task.
@@ -37,7 +36,6 @@ type Ending int
 
 const (
 	Exited      Ending = iota // by itself, or by a signal that was not ours
-	TimedOut                  // it passed Request.Timeout
 	OutOfMemory               // it passed Request.Memory
 	Cancelled                 // its context ended
 )
@@ -54,6 +52,10 @@ type Report struct {
 	Signalled  bool   // the keeper was told to stop too, so the whole job is probably ending
 	Problem    string // why the command could not be started
 }
+
+// MemoryFloor bounds the keeper's own memory. The kernel counts that towards each task's peak, so
+// a smaller peak is only an upper limit.
+const MemoryFloor = 32 << 20
 
 // MaxResult is the size limit of a task's result file.
 const MaxResult = 16 << 20
@@ -83,13 +85,13 @@ func Start(environ []string, temp string) (*Keeper, error) {
 	k.pid, err = syscall.ForkExec(self, []string{processName, k.scratch}, &syscall.ProcAttr{
 		Env:   environ,
 		Files: []uintptr{uintptr(theirs), 2, 2},
-		Sys:   &syscall.SysProcAttr{Setsid: true}, // out of reach of Ctrl-C and of a launcher's killpg
+		Sys:   keeperAttributes(), // out of reach of Ctrl-C and of a launcher's killpg
 	})
 	if err != nil {
 		syscall.Close(ours)
 		return nil, err
 	}
-	_ = syscall.SetNonblock(ours, true) // if it fails, reads block a thread instead
+	// The socket blocks. That takes a thread, and wakes fewer than Go's poller would.
 	k.socket = os.NewFile(uintptr(ours), processName)
 	k.in = bufio.NewReaderSize(k.socket, chunk+headerSize)
 	return k, nil
@@ -116,12 +118,12 @@ func (k *Keeper) Run(ctx context.Context, r Request, stdout, stderr io.Writer) (
 	if err != nil {
 		return Report{}, err
 	}
-	if _, err := k.socket.Write(frame(runFrame, request)); err != nil {
+	if _, err := k.socket.Write(appendFrame(nil, runFrame, request)); err != nil {
 		return Report{}, lost(err)
 	}
 	sent := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
-		_, _ = k.socket.Write(frame(cancelFrame, nil)) // if the keeper is gone, the read below says so
+		_, _ = k.socket.Write(appendFrame(nil, cancelFrame, nil)) // if the keeper is gone, the read below says so
 		close(sent)
 	})
 	defer func() {
@@ -164,7 +166,11 @@ func (k *Keeper) Close() {
 		}
 	}
 	if status.Signaled() {
-		killSession(k.pid)
+		for _, pid := range allProcesses() {
+			if k.abandoned(pid) {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
+			}
+		}
 		os.RemoveAll(k.scratch)
 	}
 }

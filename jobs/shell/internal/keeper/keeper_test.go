@@ -112,15 +112,12 @@ func (w *onLines) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-func TestCancelAndTimeoutEndTheWholeTree(t *testing.T) {
+func TestCancelEndsTheWholeTree(t *testing.T) {
 	k := start(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	pids := &onLines{lines: 2, do: cancel}
 	if r, err := k.Run(ctx, Request{Command: escapers}, pids, io.Discard); err != nil || r.Ending != Cancelled || alive(pids.String()) != nil {
 		t.Errorf("cancel: %+v, %v, survivors %v", r, err, alive(pids.String()))
-	}
-	if r, pids := run(t, k, Request{Command: escapers, Timeout: 300 * time.Millisecond}); r.Ending != TimedOut || alive(pids) != nil {
-		t.Errorf("timeout: %+v, survivors %v", r, alive(pids))
 	}
 }
 
@@ -130,9 +127,13 @@ func TestDaemonBlocksNothingAndEndsWithTheKeeper(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, daemon := run(t, k, Request{Command: `setsid sleep 600 & echo $!`})
-	run(t, k, Request{Command: `sleep 60`, Timeout: time.Millisecond})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := k.Run(ctx, Request{Command: `sleep 600`}, io.Discard, io.Discard); err != nil {
+		t.Error(err)
+	}
 	if alive(daemon) == nil {
-		t.Error("another task's timeout killed the daemon")
+		t.Error("cancelling another task killed the daemon")
 	}
 	if k.Close(); alive(daemon) != nil {
 		t.Error("the daemon outlived the keeper")

@@ -17,6 +17,8 @@ import (
 // processName leaves out "taskfarm", so that `pkill -9 taskfarm` spares the keepers to clean up.
 const processName = "task-keeper"
 
+const resultVariable = "TASKFARM_RESULT="
+
 const resultFile, hostsFile, scriptFile = "/result.json", "/hosts", "/command"
 
 // Any program that imports this package can be its own keeper. During init the goroutine is
@@ -44,13 +46,14 @@ type server struct {
 	signals chan os.Signal
 	tree    tree
 	buffer  []byte
+	unsent  []byte // frames: a short task's output and report wake the owner once
 }
 
 const owner descriptor = 0
 
 func serve(scratch string) error {
-	runtime.GOMAXPROCS(1)
-	s := &server{scratch: scratch, signals: make(chan os.Signal, 1), buffer: make([]byte, headerSize+chunk)}
+	runtime.GOMAXPROCS(2) // with none to spare, the runtime checks on every system call each 20 µs
+	s := &server{scratch: scratch, signals: make(chan os.Signal, 1), buffer: make([]byte, chunk)}
 	// SLURM signals every process of a job. The keeper must be the last to go.
 	for _, sig := range []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2} {
 		if !signal.Ignored(sig) {
@@ -78,8 +81,16 @@ func serve(scratch string) error {
 		if err != nil {
 			return err
 		}
-		owner.write(frame(reportFrame, report))
+		s.send(reportFrame, report)
+		s.flush()
 	}
+}
+
+func (s *server) send(kind byte, body []byte) { s.unsent = appendFrame(s.unsent, kind, body) }
+
+func (s *server) flush() {
+	owner.write(s.unsent)
+	s.unsent = s.unsent[:0]
 }
 
 // takeResult returns and removes what the task wrote to $TASKFARM_RESULT.

@@ -30,7 +30,7 @@ func (s *server) prepare() error {
 	if err != nil {
 		return err
 	}
-	own := []string{"PWD=" + dir, "TASKFARM_RESULT=" + s.scratch + resultFile}
+	own := []string{"PWD=" + dir, resultVariable + s.scratch + resultFile}
 	if os.Getenv("SHLVL") == "" {
 		own = append(own, "SHLVL=0")
 	}

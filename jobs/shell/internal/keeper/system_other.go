@@ -22,6 +22,13 @@ func setAffinity([]int) error                  { return nil }
 func taskAttributes(*int) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 func proportionalMemory(p process) uint64      { return p.resident }
 
+func keeperAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func (k *Keeper) abandoned(pid int) bool {
+	session, err := unix.Getsid(pid)
+	return err == nil && session == k.pid
+}
+
 func pipe(ends []int) error {
 	if err := syscall.Pipe(ends); err != nil {
 		return err

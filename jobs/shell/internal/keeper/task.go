@@ -56,15 +56,16 @@ func (s *server) run(r Request) Report {
 
 // watch passes on output and enforces limits until the task is over.
 func (t *task) watch() {
+	if t.endsAtOnce() && !t.reap() {
+		return
+	}
 	for {
-		t.poll(t.patience())
+		t.flush()
+		t.poll(int(max(t.patience(), 0).Milliseconds()) + 1)
 		if !t.reap() {
 			return
 		}
 		now := time.Now()
-		if t.Timeout > 0 && now.Sub(t.began) >= t.Timeout {
-			t.end(TimedOut)
-		}
 		switch {
 		case t.report.Ending != Exited:
 			if t.finishOff(now) {
@@ -77,24 +78,31 @@ func (t *task) watch() {
 	}
 }
 
+// endsAtOnce waits briefly for the end alone. A short task's output can wait in the pipes.
+func (t *task) endsAtOnce() bool {
+	if t.watched[watchExit].Fd < 0 {
+		return false
+	}
+	n, _ := unix.Poll(t.watched[watchExit:], 5)
+	return n > 0
+}
+
 // patience is how long to wait for an event before looking around.
 func (t *task) patience() time.Duration {
 	if t.report.Ending != Exited {
 		return 10 * time.Millisecond
 	}
 	wait := time.Until(t.nextSample)
-	if t.Timeout > 0 {
-		wait = min(wait, t.Timeout-time.Since(t.began))
-	}
 	if t.watched[watchExit].Fd < 0 { // nothing will announce the end
 		wait = min(wait, time.Since(t.began)/16, 100*time.Millisecond)
 	}
 	return wait
 }
 
-func (t *task) poll(wait time.Duration) {
-	if n, _ := unix.Poll(t.watched[:], int(max(wait, 0).Milliseconds())+1); n <= 0 {
-		return
+// poll handles what happens within so many milliseconds, and reports whether there may be more.
+func (t *task) poll(milliseconds int) bool {
+	if n, err := unix.Poll(t.watched[:], milliseconds); n <= 0 {
+		return err == syscall.EINTR
 	}
 	for _, i := range []int{watchStdout, watchStderr} {
 		if events := t.watched[i].Revents; events == unix.POLLHUP {
@@ -109,32 +117,29 @@ func (t *task) poll(wait time.Duration) {
 		}
 		t.end(Cancelled)
 	}
+	return true
 }
 
 // forward sends on what one read of an output pipe gives.
-func (t *task) forward(watch int) int {
-	n, err := descriptor(t.watched[watch].Fd).Read(t.buffer[headerSize:])
+func (t *task) forward(watch int) {
+	n, err := descriptor(t.watched[watch].Fd).Read(t.buffer)
 	if err != nil {
 		t.unwatch(watch)
-		return 0
+		return
 	}
-	putHeader(t.buffer[:headerSize+n], stdoutFrame+byte(watch-watchStdout))
-	owner.write(t.buffer[:headerSize+n])
-	return n
+	t.send(stdoutFrame+byte(watch-watchStdout), t.buffer[:n])
 }
 
 // drain sends what is left in the pipes, without waiting for a daemon that holds or fills them.
 func (t *task) drain() {
 	const largestPipe = 1 << 20
-	for _, i := range []int{watchStdout, watchStderr} {
-		if fd := int(t.watched[i].Fd); fd >= 0 && syscall.SetNonblock(fd, true) == nil {
-			for sent := 0; t.watched[i].Fd >= 0 && sent < largestPipe; {
-				sent += t.forward(i)
-			}
-		}
-		t.unwatch(i)
-	}
 	t.unwatch(watchExit)
+	t.watched[watchOwner].Fd = -1
+	for reads := 0; reads <= 2*largestPipe/chunk && t.poll(0) && (t.watched[watchStdout].Fd >= 0 || t.watched[watchStderr].Fd >= 0); {
+		reads++
+	}
+	t.unwatch(watchStdout)
+	t.unwatch(watchStderr)
 }
 
 func (t *task) unwatch(i int) {

@@ -80,8 +80,8 @@ func (t *tree) forget(pid int) bool {
 }
 
 func anyInSession(members []process) bool {
-	self := os.Getpid()
-	return slices.ContainsFunc(members, func(p process) bool { return p.session == self })
+	self, _ := readProcess(os.Getpid())
+	return slices.ContainsFunc(members, func(p process) bool { return p.session == self.session })
 }
 
 // memory returns what the processes use together. Pages that they share must count once, which is
@@ -117,14 +117,5 @@ func (s *server) killEverything() {
 			return
 		}
 		signalAll(s.tree.rescan(), syscall.SIGKILL)
-	}
-}
-
-// killSession kills what a keeper left behind when it was killed itself.
-func killSession(session int) {
-	for _, pid := range allProcesses() {
-		if p, ok := readProcess(pid); ok && p.session == session {
-			signalAll([]process{p}, syscall.SIGKILL)
-		}
 	}
 }

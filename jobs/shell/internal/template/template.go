@@ -117,9 +117,21 @@ func split(text string, in Inputs) (*Template, error) {
 	return t, nil
 }
 
+// find returns the input with that name, or else the only one that differs just in case, or else -1.
+func (in Inputs) find(name string) int {
+	if i := slices.Index(in.Names, name); i >= 0 {
+		return i
+	}
+	alike := func(other string) bool { return strings.EqualFold(name, other) }
+	if i := slices.IndexFunc(in.Names, alike); !slices.ContainsFunc(in.Names[i+1:], alike) {
+		return i
+	}
+	return -1
+}
+
 func (in Inputs) field(name string) (f field, isField bool, err error) {
 	inside := name[1 : len(name)-1]
-	f = field{name: name, input: slices.Index(in.Names, inside)}
+	f = field{name: name, input: in.find(inside)}
 	if f.input >= 0 && inside != "" {
 		return f, true, nil
 	}
@@ -135,8 +147,8 @@ func (in Inputs) field(name string) (f field, isField bool, err error) {
 		// Beyond the last input it is someone else's syntax, like the count in [0-9]{4}.
 		return f, f.input >= 0 && f.input < len(in.Names), nil
 	}
-	if m := columned.FindStringSubmatch(inside); m != nil && slices.Contains(in.Names, m[1]) {
-		f.input, f.trim = slices.Index(in.Names, m[1]), m[2]
+	if m := columned.FindStringSubmatch(inside); m != nil && in.find(m[1]) >= 0 {
+		f.input, f.trim = in.find(m[1]), m[2]
 		return f, true, nil
 	}
 	switch {

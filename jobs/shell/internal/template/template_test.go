@@ -81,7 +81,7 @@ func TestFields(t *testing.T) {
 	for command, want := range map[string]string{
 		`x {} {#}`:                       `x d/e.tar.gz 007 7`,
 		`x {1.} {1/} {1//} {1/.} {-1}`:   `x d/e.tar e.tar.gz d e.tar 007`,
-		`x {file/.} {step size}`:         `x e.tar 007`,
+		`x {File/.} {step size}`:         `x e.tar 007`,
 		`x ${file} {1..3} {a,b} \{}`:     `x ${file} {1..3} {a,b} \{}`,
 		`awk '{print}' '[0-9]{4}' {2}`:   `awk '{print}' '[0-9]{4}' 007`,
 		`x {%} $(({%} - 1)) {np} "\{2}"`: `x 3 $((3 - 1)) {np} "\\007"`,
@@ -92,7 +92,7 @@ func TestFields(t *testing.T) {
 			t.Errorf("%s became %s, %v; want %s", command, got, err, want)
 		}
 	}
-	if _, err := Command("x {File}", in); err == nil || !strings.Contains(err.Error(), "file, step size") {
+	if _, err := Command("x {fiel}", in); err == nil || !strings.Contains(err.Error(), "file, step size") {
 		t.Errorf("a misspelt column gave %v", err)
 	}
 }

@@ -1,0 +1,141 @@
+package shell
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
+)
+
+// A State is where a task stands: one of these, "timed out" or "set aside".
+type State string
+
+// The states that callers act on.
+const (
+	Pending   State = "pending" // or running now
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// IsFailure reports whether the task went wrong by itself.
+func (s State) IsFailure() bool { return s != Pending && s != Done && s != Cancelled }
+
+// An Ending is how a task went.
+type Ending struct {
+	State State
+	Usage
+	Error               string
+	Attempts            int
+	Host                string
+	Started             time.Time
+	Duration            time.Duration
+	Output, ErrorOutput rundir.Text // readable while the Folder is open
+}
+
+// Ran reports whether the task's command was started, so that its Usage means something.
+func (e *Ending) Ran() bool { return e.Slot > 0 }
+
+// A Task is one of a folder's list.
+type Task struct {
+	Number  int
+	ID      rundir.ID
+	Command string
+	// Names and Inputs hold the values put into the command, if any. Inputs is reused for the next task.
+	Names, Inputs []string
+	*Ending
+}
+
+// A Folder is the folder of a run of commands, as it was when opened.
+type Folder struct {
+	dir     string
+	run     *rundir.Folder
+	endings map[rundir.ID]*Ending
+}
+
+// Open reads the journal in dir, also during the run. Use [HasList] to tell whether dir is a run of commands.
+func Open(dir string) (*Folder, error) {
+	run, err := openRun(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{dir: dir, run: run, endings: map[rundir.ID]*Ending{}}
+	if err := f.read(); err != nil {
+		run.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func openRun(dir string) (*rundir.Folder, error) {
+	run, err := rundir.Open(dir)
+	if err == nil && !HasList(dir) {
+		run.Close()
+		return nil, fmt.Errorf("%s holds no list of commands: it was not made by `taskfarm run`, or that is still reading its list", dir)
+	}
+	return run, err
+}
+
+func (f *Folder) read() error {
+	ids, err := (&list.Cancellations{Dir: f.dir}).New()
+	if err != nil {
+		return err
+	}
+	cancelled := &Ending{State: Cancelled}
+	for _, id := range ids {
+		f.endings[id] = cancelled
+	}
+	for record, err := range f.run.Records() {
+		if err != nil {
+			return err
+		}
+		if r, ok := record.(*rundir.Finish); ok {
+			e := &Ending{
+				State: State(r.Outcome.String()), Error: r.Error, Attempts: r.Attempts, Host: r.Host,
+				Started: r.Started, Duration: r.Duration, Output: r.Output, ErrorOutput: r.ErrorOutput,
+			}
+			if len(r.Value) > 0 {
+				if e.Usage, err = command.Decode(r.Value); err != nil {
+					return fmt.Errorf("%s, task %s: %w", f.dir, r.ID, err)
+				}
+			}
+			f.endings[r.ID] = e
+		}
+	}
+	return nil
+}
+
+// Close releases the folder's files.
+func (f *Folder) Close() error { return f.run.Close() }
+
+var pending = &Ending{State: Pending}
+
+func (f *Folder) ending(id rundir.ID) *Ending {
+	if e := f.endings[id]; e != nil {
+		return e
+	}
+	return pending
+}
+
+// Tasks yields every task of the list, in order.
+func (f *Folder) Tasks() iter.Seq2[Task, error] {
+	return func(yield func(Task, error) bool) {
+		identify := command.Identifier()
+		for e, err := range new(Job).stored(f.dir, &cursor{}, nil) {
+			if err != nil {
+				yield(Task{}, err)
+				return
+			}
+			id := identify(e.input)
+			t := Task{Number: e.Number, ID: id, Ending: f.ending(id)}
+			if t.Command = shown(e.Command, t.Usage); e.recipe.command != nil {
+				t.Names, t.Inputs = e.recipe.Inputs, e.values
+			}
+			if !yield(t, nil) {
+				return
+			}
+		}
+	}
+}

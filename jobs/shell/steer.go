@@ -1,0 +1,100 @@
+package shell
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
+)
+
+// Add appends tasks to the run in dir. Values without a command get the run's own.
+// It reports how many there were, and whether a live launch will run them.
+func Add(dir string, l List) (added int, live bool, err error) {
+	run, err := openRun(dir)
+	if err != nil {
+		return 0, false, err
+	}
+	defer run.Close()
+	first, err := list.Open(dir, 0)
+	if err != nil {
+		return 0, false, err
+	}
+	first.Close()
+	if command, sources := l.split(); len(command) > 0 && len(sources) == 0 && l.Array+l.Table == "" && !hasFields(command) {
+		// A command alone is one task. It must not wait for values on standard input.
+		l, first.Command = List{Words: []string{":::", template.Join(command, l.Literal)}}, ""
+	}
+	d, err := (&Job{List: l}).draft(dir, first.Header, func(entry) error { added++; return nil })
+	if err != nil {
+		return 0, false, err
+	}
+	defer d.Discard()
+	if err := d.Append(); err != nil {
+		return 0, false, err
+	}
+	return added, list.Accepting(dir) && run.Live(), nil
+}
+
+func hasFields(command []string) bool {
+	t, err := template.Text(strings.Join(command, " "), template.Inputs{Names: []string{"arg1"}})
+	return err != nil || t.HasFields()
+}
+
+// ResumeCommand returns the command line that continues the run in dir.
+func ResumeCommand(dir string) string {
+	return commandLine(dir, []string{"--resume"}, readSettings(dir).Flags)
+}
+
+// Select yields the tasks with the given numbers, each a number or a set such as 1-9:2,12.
+// With none it yields all.
+func (f *Folder) Select(numbers []string) iter.Seq2[Task, error] {
+	if len(numbers) == 0 {
+		return f.Tasks()
+	}
+	return func(yield func(Task, error) bool) {
+		set, err := f.numbered(strings.Join(numbers, ","))
+		if err != nil {
+			yield(Task{}, err)
+			return
+		}
+		for t, err := range f.Tasks() {
+			if (err != nil || set.Has(t.Number)) && !yield(t, err) || t.Number == set.Last() {
+				return
+			}
+		}
+	}
+}
+
+func (f *Folder) numbered(text string) (source.Array, error) {
+	total, err := list.Count(f.dir)
+	if err != nil {
+		return source.Array{}, err
+	}
+	set, err := source.ParseArray(text)
+	if err != nil || set.Has(0) || set.Last() > total {
+		return set, fmt.Errorf("%s has no task %s: its tasks are numbered from 1 to %d", f.dir, text, total)
+	}
+	return set, nil
+}
+
+// Cancel ends the selected tasks that are pending or running, and returns how many those are.
+// Only a resume that retries failures runs them.
+func (f *Folder) Cancel(numbers []string) (int, error) {
+	var ids []rundir.ID
+	for t, err := range f.Select(numbers) {
+		if err != nil {
+			return 0, err
+		}
+		if t.State == Pending {
+			ids = append(ids, t.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return 0, nil
+	}
+	return len(ids), list.Cancel(f.dir, ids)
+}
