@@ -112,6 +112,9 @@ func (e *endpoint) scopeOf(id, epoch uint64) *scope {
 		}
 	}
 	s := &scope{family: id, epoch: epoch, left: epoch < f.current}
+	if e.world.left && id != runsOwn {
+		s.left, s.reason = true, e.world.reason
+	}
 	if !s.left {
 		f.scopes = append(f.scopes, s)
 	}
@@ -163,6 +166,18 @@ func (e *endpoint) leave(s *scope, reason string) {
 		e.answerWhenLeft(s, asker)
 	}
 	s.askers = nil
+}
+
+// leaveAll is for a rank whose work is over.
+func (e *endpoint) leaveAll(reason string) {
+	e.leave(e.world, reason)
+	for id, f := range e.families {
+		for _, s := range f.scopes {
+			if id != runsOwn && !s.left {
+				e.leave(s, reason)
+			}
+		}
+	}
 }
 
 func (e *endpoint) answerWhenLeft(s *scope, asker int) {

@@ -38,7 +38,7 @@ func runInProcess(ranks int, fn func(*Comm) error) error {
 	for rank := range ranks {
 		e := newEndpoint()
 		e.rank, e.hosts, e.transportName = rank, hosts, "in-process"
-		worlds[rank], mailboxes[rank] = e.newWorld(members), e.deliver
+		worlds[rank], mailboxes[rank] = e.newWorld(worldID, members), e.deliver
 	}
 	for rank, transport := range local.Connect(mailboxes) {
 		worlds[rank].self.transport = transport
@@ -57,20 +57,26 @@ func runLaunched(launch launcher.Launch, fn func(*Comm) error) (err error) {
 	e := newEndpoint()
 	startErr := mpi.Run(launch, e.deliver, func(t *mpi.Transport) {
 		e.rank, e.transport, e.transportName, e.library = t.Rank, t, t.ABI, t.Library
-		err = e.newWorld(upTo(launch.Size)).runAmongProcesses(fn)
+		err = e.newWorld(worldID, upTo(launch.Size)).runAmongProcesses(fn)
 	})
 	return cmp.Or(startErr, err)
 }
 
-func (e *endpoint) newWorld(members []int) *Comm {
-	return &Comm{self: e, id: 1, members: members, rank: e.rank, scope: e.world, ctx: context.Background()}
+// The communicators that are not derived from others.
+const (
+	worldID = 1
+	runsOwn = 2 // for before and after fn
+)
+
+func (e *endpoint) newWorld(id uint64, members []int) *Comm {
+	return &Comm{self: e, id: id, members: members, rank: e.rank, scope: e.world, ctx: context.Background()}
 }
 
 // run calls fn and then leaves, so that no peer waits for this rank for ever.
 func (c *Comm) run(fn func(*Comm) error) (err error) {
 	defer func() {
 		c.self.mu.Lock()
-		c.self.leave(c.scope, describe(err))
+		c.self.leaveAll(describe(err))
 		c.self.unlockAndWake()
 	}()
 	return fn(c)
@@ -78,8 +84,7 @@ func (c *Comm) run(fn func(*Comm) error) (err error) {
 
 // runAmongProcesses is run, with an exchange of host names before and of errors after.
 func (c *Comm) runAmongProcesses(fn func(*Comm) error) error {
-	// An epoch that fn cannot name, and that its return does not end.
-	private := c.subset(derive(0, bySub, 0), c.members).Epoch(c.ctx, 0)
+	private := c.self.newWorld(runsOwn, c.members).Epoch(c.ctx, 0)
 	hosts, err := private.allgather([]byte(hostName()))
 	if err != nil {
 		return err

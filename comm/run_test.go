@@ -84,6 +84,9 @@ func failOnRankOne(c *comm.Comm) error {
 	if c.Rank() == 1 {
 		return errors.New("no such file")
 	}
+	if c.Rank() == 2 {
+		c = c.Epoch(context.Background(), 1)
+	}
 	return errorOf(c.Recv(1, 0))
 }
 

@@ -11,7 +11,7 @@ var owned = []string{
 	"PMI_", "PMIX_", "HYDI_", "MPI_LOCAL",
 	"OMPI_COMM_WORLD_", "OMPI_UNIVERSE_SIZE=", "OMPI_APP_CTX_NUM_PROCS=", "OMPI_NUM_APP_CTX=",
 	"OMPI_FIRST_RANKS=", "OMPI_ARGV=", "OMPI_COMMAND=", "OMPI_FILE_LOCATION=",
-	"OMPI_MCA_ess", "OMPI_MCA_pmix=", "OMPI_MCA_initial_wdir=", "OMPI_MCA_orte_",
+	"OMPI_MCA_ess", "OMPI_MCA_pmix=", "OMPI_MCA_initial_wdir=", "OMPI_MCA_mpi_oversubscribe=", "OMPI_MCA_orte_",
 	"SLURM_CPU_BIND", "SLURM_STEP_ID=", "SLURM_STEPID=", "SLURM_STEP_NUM_TASKS=",
 	"TASKFARM_OUT=", // the run folder that a batch job gives to this program alone
 }

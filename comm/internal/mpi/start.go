@@ -102,4 +102,3 @@ func mismatch(launch launcher.Launch, lib *library) error {
 	return fmt.Errorf("%s started %d ranks, but %s (%s) cannot join them, and each would do all the work: set %s to the launcher's MPI library, or %s",
 		launch.Kind, launch.Size, lib.path, lib.abi, libraryVariable, fix)
 }
-
