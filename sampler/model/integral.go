@@ -1,0 +1,228 @@
+package model
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/integrate/quad"
+
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/spec"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/syntax"
+)
+
+// An integral is kept with a second estimate, from twice as many points, to check it against.
+type integral struct {
+	at          *spec.Entry
+	source      string
+	used, finer graph.ID
+}
+
+// An integrator builds one integral with one rule.
+type integrator struct {
+	*builder
+	scope    scope
+	variable string
+	from, to graph.ID
+	points   int
+}
+
+func (b *builder) integral(s scope, e *syntax.Expr) graph.ID {
+	if b.g.Least == nil {
+		fail(s.at, "an integral cannot be used to choose or weight rows")
+	}
+	limits := b.buildAll(s, e.Args[2:])
+	in := integrator{b, s, e.Args[1].Name, limits[0], limits[1], b.spec.Points}
+	b.requireOneAxis(s.at, e, append(limits, in.probe(e.Args[0]))...)
+	used := in.integrate(e.Args[0])
+	in.scope.trace, in.points = nil, 2*in.points
+	if finer := in.integrate(e.Args[0]); s.variables == nil { // an inner integral is checked with the outer
+		b.integrals = append(b.integrals, integral{s.at, e.Source, used, finer})
+	}
+	return used
+}
+
+// at builds an expression for one value of the variable.
+func (in integrator) at(t graph.ID, e *syntax.Expr) graph.ID {
+	s := in.scope
+	s.variables, s.built = map[string]graph.ID{}, map[definition]graph.ID{}
+	maps.Copy(s.variables, in.scope.variables)
+	s.variables[in.variable] = t
+	return in.build(s, e)
+}
+
+// unknown stands for the variable while looking at what an integrand depends on.
+func (in integrator) unknown() graph.ID { return in.g.Leaf(graph.Input, graph.Scalar, math.MaxInt32) }
+
+func (in integrator) probe(e *syntax.Expr) graph.ID {
+	in.scope.trace, in.scope.condition = nil, true
+	return in.at(in.unknown(), e)
+}
+
+func (in integrator) usesVariable(e *syntax.Expr) (uses bool) {
+	root, t := in.probe(e), in.unknown()
+	in.g.Walk(func(id graph.ID) bool {
+		uses = uses || id == t
+		return !uses
+	}, root)
+	return uses
+}
+
+// integrate takes out of the integral whatever differs between rows, as far as sums and products allow,
+// because what is left can be integrated once for all of them.
+func (in integrator) integrate(f *syntax.Expr) graph.ID {
+	g := in.g
+	if !in.usesVariable(f) {
+		return g.Mul(in.at(in.from, f), g.Sub(in.to, in.from))
+	}
+	grid := in.grid(in.from, in.to, in.points)
+	if grid == nil {
+		return in.eachRow(f)
+	}
+	if g.AxisOf(in.probe(f)) == graph.Scalar {
+		return grid.integrate(g, in.at(grid.nodes, f))
+	}
+	switch definition := in.spec.Defines[f.Name]; {
+	case f.Kind == syntax.Name && definition != nil:
+		return in.integrate(definition.Expr)
+	case f.Kind != syntax.Call:
+	case f.Name == "negate":
+		return g.Neg(in.integrate(f.Args[0]))
+	case f.Name == "+":
+		return g.Add(in.integrate(f.Args[0]), in.integrate(f.Args[1]))
+	case f.Name == "-":
+		return g.Sub(in.integrate(f.Args[0]), in.integrate(f.Args[1]))
+	case f.Name == "*" && !in.usesVariable(f.Args[0]):
+		return g.Mul(in.at(in.from, f.Args[0]), in.integrate(f.Args[1]))
+	case f.Name == "*" && !in.usesVariable(f.Args[1]):
+		return g.Mul(in.integrate(f.Args[0]), in.at(in.from, f.Args[1]))
+	case f.Name == "/" && !in.usesVariable(f.Args[1]):
+		return g.Apply(graph.Div, in.integrate(f.Args[0]), in.at(in.from, f.Args[1]))
+	}
+	return in.eachRow(f)
+}
+
+// legendre returns Gauss's rule of n points for the interval from 0 to 1.
+func legendre(n int) (nodes, weights []float64) {
+	nodes, weights = make([]float64, n), make([]float64, n)
+	quad.Legendre{}.FixedLocations(nodes, weights, 0, 1)
+	return nodes, weights
+}
+
+// eachRow applies one rule between each row's own limits. When the lower one is near 0, where powers
+// and logarithms are not smooth, the points crowd towards it.
+func (in integrator) eachRow(f *syntax.Expr) graph.ID {
+	g, crowding := in.g, 1.0
+	if !g.Varies(in.from) && in.least(in.from) >= 0 &&
+		(in.least(in.from) == 0 || !g.Varies(in.to) && in.least(g.Apply(graph.Div, in.from, in.to)) < 0.02) {
+		crowding = 4
+	}
+	in.scope.condition = in.scope.condition || g.Varies(in.from) || g.Varies(in.to)
+	width, sum := g.Sub(in.to, in.from), g.Const(0)
+	nodes, weights := legendre(in.points)
+	for i, s := range nodes {
+		t := g.Add(in.from, g.Times(math.Pow(s, crowding), width))
+		sum = g.Add(sum, g.Times(weights[i]*crowding*math.Pow(s, crowding-1), in.at(t, f)))
+	}
+	return g.Apply(graph.Select, width, g.Mul(width, sum), g.Const(0))
+}
+
+// A grid integrates between every two neighbouring limits that the data has. Running sums then give each
+// row's integral as a difference.
+type grid struct {
+	limits         graph.Axis
+	nodes, weights graph.ID
+	ends           graph.ID // for each node, the limit that closes its stretch
+	from, to       graph.ID // for each row, its limits' places
+}
+
+type gridKey struct {
+	from, to graph.ID
+	points   int
+}
+
+// grid returns nil unless the limits are data with few distinct values.
+func (b *builder) grid(from, to graph.ID, points int) *grid {
+	key, g := gridKey{from, to, points}, b.g
+	if found, ok := b.grids[key]; ok || g.Varies(from) || g.Varies(to) || max(g.AxisOf(from), g.AxisOf(to)) != graph.Rows {
+		return found
+	}
+	b.grids[key] = nil
+	limits := b.distinct(maxTabulated, from, to)
+	if len(limits) < 2 {
+		return nil
+	}
+	var nodes, weights, ends []float64
+	unitNodes, unitWeights := legendre(points / 4)
+	for i := 1; i < len(limits); i++ {
+		panels(limits[i-1], limits[i], (limits[len(limits)-1]-limits[0])/64, func(start, width float64) {
+			for j, s := range unitNodes {
+				nodes, weights, ends = append(nodes, start+s*width), append(weights, unitWeights[j]*width), append(ends, float64(i))
+			}
+		})
+	}
+	axis, table := g.NewAxis(len(nodes)), g.Table(g.NewAxis(len(limits)), limits)
+	place := func(limit graph.ID) graph.ID { return b.position(g.Spread(graph.Rows, limit), table) }
+	b.grids[key] = &grid{g.AxisOf(table), g.Table(axis, nodes), g.Table(axis, weights), g.Table(axis, ends), place(from), place(to)}
+	return b.grids[key]
+}
+
+// panels cuts a stretch into pieces no wider than widest, which narrow towards 0 from above.
+func panels(a, b, widest float64, emit func(start, width float64)) {
+	const ratio, nearest = 4, 0x1p-80
+	middle := a + (b-a)/2
+	switch {
+	case a == 0 && b > nearest*widest:
+		middle = b / ratio
+	case a > 0 && b > ratio*a:
+		middle = math.Sqrt(a) * math.Sqrt(b)
+	case b-a <= widest || middle == a || middle == b:
+		emit(a, b-a)
+		return
+	}
+	panels(a, middle, widest, emit)
+	panels(middle, b, widest, emit)
+}
+
+func (r *grid) integrate(g *graph.Graph, f graph.ID) graph.ID {
+	stretches := g.Scatter(r.limits, g.Mul(r.weights, f), r.ends)
+	running := g.Intern(graph.Node{Op: graph.Cumulative, Axis: r.limits, Args: []graph.ID{stretches}})
+	return g.Sub(g.Gather(running, r.to), g.Gather(running, r.from))
+}
+
+// integralTolerance is the relative error allowed in an integral.
+const integralTolerance = 1e-6
+
+// CheckIntegrals returns an error if, at the unconstrained point x, an integral changes when its rule is
+// refined. It looks at up to 20,000 rows, spread through the data, and takes milliseconds.
+func (d *Data) CheckIntegrals(x []float64) (err error) {
+	if len(d.integrals) == 0 {
+		return nil
+	}
+	var sample []int32
+	for few := range slices.Chunk(d.rows, (len(d.rows)+19_999)/20_000) {
+		sample = append(sample, few[len(sample)*7919%len(few)])
+	}
+	values := d.evaluator()
+	values.SetInput(x)
+	for _, in := range d.integrals {
+		values.Batches(sample, func(_ int, rows []int32) bool {
+			used, finer := values.Value(in.used), values.Value(in.finer)
+			// An integrand that changes sign can leave next to nothing, so errors are also set against the largest.
+			floor := 1e-6 * max(slices.Max(finer), -slices.Min(finer), 0)
+			if math.IsNaN(floor) {
+				floor = 0
+			}
+			for i, want := range finer {
+				if got := graph.At(used, i); math.Abs(got-want) > integralTolerance*max(math.Abs(want), floor) {
+					err = in.at.Errorf("%s is not accurate: it is %.8g, but %.8g with twice the points, for %s; "+
+						"raise quadrature_points at the top of the model, or split the integral where its integrand is not smooth",
+						in.source, got, want, d.table.locate(rows[min(i, len(rows)-1)]))
+				}
+			}
+			return err == nil
+		})
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package graph
+
+import "slices"
+
+// Lower returns nodes with the values of the roots, in the forms that have kernels. Along any axis but
+// Scalar, sums and scalings become one Linear, and an operation for which affine holds takes three
+// arguments, a, b and x, and applies to a·x + b. Every other elementwise argument there is a vector.
+func (g *Graph) Lower(roots []ID, affine func(Op) bool) []ID {
+	roots = mapped(roots, g.rewriter(g.expand))
+	l := lowering{Graph: g, affine: affine, uses: make([]int, len(g.Nodes))}
+	g.Walk(func(id ID) bool {
+		for _, arg := range g.Nodes[id].Args {
+			l.uses[arg]++
+		}
+		return true
+	}, roots...)
+	for _, root := range roots {
+		l.uses[root]++
+	}
+	l.lower = g.rewriter(l.fuse)
+	return mapped(roots, l.lower)
+}
+
+func mapped(ids []ID, f func(ID) ID) []ID {
+	out := make([]ID, len(ids))
+	for i, id := range ids {
+		out[i] = f(id)
+	}
+	return out
+}
+
+// rewriter returns a function that applies a rule once to each node it is asked for. The rule is handed
+// that function, for the node's arguments.
+func (g *Graph) rewriter(rule func(id ID, rewrite func(ID) ID) ID) func(ID) ID {
+	done := slices.Repeat([]ID{-1}, len(g.Nodes))
+	var rewrite func(ID) ID
+	rewrite = func(id ID) ID {
+		if done[id] < 0 {
+			done[id] = rule(id, rewrite)
+		}
+		return done[id]
+	}
+	return rewrite
+}
+
+// Extract copies what the roots need into a program of its own, and changes the roots to their IDs
+// there. Where replace gives another node, that is copied instead.
+func (g *Graph) Extract(roots []*ID, replace func(ID) ID) Program {
+	out := Open(Program{Lengths: g.Lengths})
+	done := map[ID]ID{}
+	var extract func(ID) ID
+	extract = func(id ID) ID {
+		if _, ok := done[id]; !ok {
+			if n := g.Nodes[replace(id)]; n.Op == Table {
+				done[id] = out.Table(n.Axis, g.Tables[n.Ref])
+			} else {
+				n.Args = mapped(n.Args, extract)
+				done[id] = out.Intern(n)
+			}
+		}
+		return done[id]
+	}
+	for _, root := range roots {
+		*root = extract(*root)
+	}
+	return out.Program
+}
+
+// expand writes the logistic functions in terms of the one exponential that they share.
+func (g *Graph) expand(id ID, rewrite func(ID) ID) ID {
+	n := g.Nodes[id]
+	n.Args = mapped(n.Args, rewrite)
+	switch {
+	case n.Op == InvLogit:
+		return g.plain(Logistic, n.Args[0], g.Apply(Decay, n.Args[0]))
+	case n.Op == Softplus:
+		return g.plain(Add, g.plain(Ramp, n.Args[0]), g.plain(Log1p, g.Apply(Decay, n.Args[0])))
+	case n.Op == Sum && g.Nodes[g.Nodes[id].Args[0]].Op == Softplus:
+		parts := g.Nodes[n.Args[0]]
+		return g.Add(g.Sum(parts.Axis, parts.Args[0]), g.Sum(parts.Axis, parts.Args[1]))
+	}
+	return g.Intern(n)
+}
+
+type lowering struct {
+	*Graph
+	affine func(Op) bool
+	uses   []int
+	lower  func(ID) ID
+}
+
+func (l *lowering) fuse(id ID, lower func(ID) ID) ID {
+	n := l.Nodes[id]
+	switch {
+	case n.Op == Sum:
+		return l.sum(n.Args[0])
+	case n.Axis == Scalar || n.Function() == nil:
+		n.Args = mapped(n.Args, lower)
+	case l.isLinear(id):
+		n.Op, n.Args = Linear, l.flatten(id, true)
+	case n.Op == Keep:
+		return lower(n.Args[0])
+	case l.affine(n.Op):
+		if x := n.Args[0]; l.vectorsIn(x) == 1 {
+			form := l.flatten(x, true)
+			n.Args = []ID{form[1], form[0], form[2]}
+		} else {
+			n.Args = []ID{l.Const(1), l.Const(0), lower(x)}
+		}
+	default:
+		n.Args = mapped(n.Args, func(arg ID) ID {
+			if l.AxisOf(arg) == Scalar {
+				return l.Intern(Node{Op: Linear, Axis: n.Axis, Args: []ID{lower(arg)}})
+			}
+			return lower(arg)
+		})
+	}
+	return l.Intern(n)
+}
+
+func (l *lowering) sum(x ID) ID {
+	n, op, args := l.Nodes[x], Sum, []ID{x}
+	switch {
+	case n.Op == Square && !l.isLinear(n.Args[0]) || n.Op == Square && l.uses[x] == 1:
+		op, args = Dot, []ID{n.Args[0], n.Args[0]}
+	case l.uses[x] > 1:
+	case n.Op == Mul && !l.isLinear(x):
+		op, args = Dot, n.Args
+	case n.Op == Log:
+		op, args = SumLog, n.Args
+	case n.Op == Log1p && l.NonNegative(n.Args[0]):
+		op, args = SumLog1p, n.Args
+	}
+	return l.Intern(Node{Op: op, Args: mapped(args, l.lower)})
+}
+
+func (l *lowering) isLinear(id ID) bool {
+	n := l.Nodes[id]
+	return n.Axis != Scalar && (n.Op == Add || n.Op == Mul && l.AxisOf(n.Args[0]) == Scalar)
+}
+
+// vectorsIn returns how many vectors id is a linear combination of, counting 2 for any more than one.
+func (l *lowering) vectorsIn(id ID) int {
+	for l.isLinear(id) {
+		n := l.Nodes[id]
+		if l.AxisOf(n.Args[0]) != Scalar {
+			return 2
+		}
+		id = n.Args[1]
+	}
+	if l.Nodes[id].Op == Ones {
+		return 0
+	}
+	return 1
+}
+
+// flatten returns the arguments of a Linear equal to id. It takes in the sums that nothing else uses,
+// and any that only scale and shift one vector.
+func (l *lowering) flatten(id ID, own bool) []ID {
+	form := []ID{l.Const(0)}
+	var add func(c, x ID, own bool)
+	add = func(c, x ID, own bool) {
+		switch n := l.Nodes[x]; {
+		case n.Axis == Scalar:
+			form[0] = l.Add(form[0], l.Mul(c, l.lower(x)))
+		case n.Op == Ones:
+			form[0] = l.Add(form[0], c)
+		case !l.isLinear(x) || !own && l.vectorsIn(x) > 1:
+			form = append(form, c, l.lower(x))
+		case n.Op == Mul:
+			add(l.Mul(c, l.lower(n.Args[0])), n.Args[1], own && l.uses[n.Args[1]] == 1)
+		default:
+			for _, arg := range n.Args {
+				add(c, arg, own && l.uses[arg] == 1)
+			}
+		}
+	}
+	add(l.Const(1), id, own)
+	return form
+}

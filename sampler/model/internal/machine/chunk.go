@@ -1,0 +1,109 @@
+package machine
+
+import (
+	"errors"
+	"math"
+	"unsafe"
+
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
+)
+
+// A Layout says how rows lie in a chunk. After a header comes one block after another, so that memory is
+// read in order. A block holds each column and then each index, as 32-bit numbers; all are padded to
+// whole granules with copies of their last row.
+type Layout struct {
+	Columns, Indexes int
+	Block            int // rows in each block but the last
+}
+
+// The header holds the number of rows and that of the totals, which follow the last block. It fills a
+// cache line, so that blocks are as well aligned as the chunk.
+const header = 8
+
+// NewLayout chooses the block size: long enough to hide the cost of a call, short enough for the cache,
+// and no multiple of 512, at which every column would compete for the same cache lines.
+func NewLayout(columns, indexes int) Layout {
+	block := 480
+	if columns > 8 {
+		block = 160
+	}
+	return Layout{columns, indexes, block}
+}
+
+func (l Layout) size(rows int) int { return vector.Round(rows) * (2*l.Columns + l.Indexes) / 2 }
+
+func (l Layout) index(block []float64, rows, i int) []int32 {
+	stride := vector.Round(rows)
+	words := block[l.Columns*stride+i*stride/2:][:stride/2]
+	return unsafe.Slice((*int32)(unsafe.Pointer(&words[0])), stride)
+}
+
+// Pack makes a chunk. It calls fill for each block, with the rows' range and a slice to fill for every
+// column and then every index.
+func (l Layout) Pack(rows int, totals []float64, fill func(from, to int, fields [][]float64)) []float64 {
+	chunk := aligned(header + l.size(rows) + len(totals))
+	chunk[0], chunk[1] = float64(rows), float64(len(totals))
+	copy(chunk[header+l.size(rows):], totals)
+	fields := make([][]float64, l.Columns+l.Indexes)
+	scratch := make([]float64, l.Indexes*min(rows, l.Block))
+	for from := 0; from < rows; from += l.Block {
+		n, block := min(l.Block, rows-from), chunk[header+l.size(from):]
+		stride := vector.Round(n)
+		for i := range l.Columns {
+			fields[i] = block[i*stride:][:n]
+		}
+		for i := range l.Indexes {
+			fields[l.Columns+i] = scratch[i*n:][:n]
+		}
+		fill(from, from+n, fields)
+		for _, column := range fields[:l.Columns] {
+			for j := n; j < stride; j++ {
+				column[:stride][j] = column[n-1]
+			}
+		}
+		for i, values := range fields[l.Columns:] {
+			index := l.index(block, n, i)
+			for j := range index {
+				index[j] = int32(values[min(j, n-1)])
+			}
+		}
+	}
+	return chunk
+}
+
+// A Chunk is a packed chunk, ready to be run. It only reads the packed values.
+type Chunk struct {
+	Totals []float64
+	blocks []block
+}
+
+type block struct {
+	rows    int
+	values  []float64
+	indexes []vector.Index
+}
+
+// Open finds the blocks of a packed chunk and the runs in their indexes.
+func (l Layout) Open(packed []float64) (Chunk, error) {
+	if len(packed) < header || !(packed[0] >= 0 && packed[0] <= math.MaxInt32) ||
+		float64(len(packed)) != float64(header+l.size(int(packed[0])))+packed[1] {
+		return Chunk{}, errors.New("a chunk of rows does not belong to this model")
+	}
+	rows := int(packed[0])
+	chunk := Chunk{Totals: packed[header+l.size(rows):]}
+	for from := 0; from < rows; from += l.Block {
+		b := block{rows: min(l.Block, rows-from), values: packed[header+l.size(from):]}
+		for i := range l.Indexes {
+			b.indexes = append(b.indexes, vector.NewIndex(l.index(b.values, b.rows, i)[:b.rows]))
+		}
+		chunk.blocks = append(chunk.blocks, b)
+	}
+	return chunk, nil
+}
+
+// aligned returns n zeros that start on a cache line.
+func aligned(n int) []float64 {
+	v := make([]float64, n+7)
+	skip := int(-uintptr(unsafe.Pointer(&v[0])) % 64 / 8)
+	return v[skip : skip+n : skip+n]
+}

@@ -1,0 +1,112 @@
+// Package machine runs a graph on vector kernels, without allocating.
+//
+// A program has four stages: what is fixed runs once; what depends only on parameters runs before the
+// rows; the rows go by in blocks that stay in the first-level cache, each adding to the sums; and what
+// depends on the sums runs after. A chunk is a run of blocks in one flat array.
+package machine
+
+import (
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
+)
+
+// A Machine computes the roots of a graph. It belongs to one goroutine.
+type Machine struct {
+	Layout
+	Input   []float64   // the unconstrained parameters, to be set before Begin
+	Totals  [][]float64 // by Ref, to be set before Prepare; nil where unused
+	Sums    []float64   // over the rows of one chunk after Add; over all rows before Finish
+	Results [][]float64 // the roots, after Finish
+
+	scalars             []float64
+	once, before, after []step
+	rows                []call
+	columns             []columnUse
+	indexes             []indexUse
+	cost                float64
+}
+
+// A step is an operation on scalars, a move between a scalar and a vector's element, or a call.
+type step struct {
+	op           graph.Op
+	dst, x, y, z graph.ID
+	function     graph.Function
+	element      *float64
+	call
+}
+
+type call struct {
+	kernel vector.Kernel
+	args   *vector.Args
+}
+
+// Steps borrow these operations' numbers for work of their own.
+const (
+	load    = graph.Element
+	store   = graph.Pack
+	perform = graph.Linear
+)
+
+// A columnUse is an operand that moves with the block.
+type columnUse struct {
+	operand *[]float64
+	column  int
+}
+
+type indexUse struct {
+	args  *vector.Args
+	index int
+}
+
+// Prepare computes what is fixed.
+func (m *Machine) Prepare() { m.run(m.once) }
+
+// Begin computes what depends on the input and not on the rows.
+func (m *Machine) Begin() { m.run(m.before) }
+
+// Finish computes the results from the sums.
+func (m *Machine) Finish() { m.run(m.after) }
+
+// Add sets the sums to those of one chunk.
+func (m *Machine) Add(chunk *Chunk) {
+	clear(m.Sums)
+	for b := range chunk.blocks {
+		block := &chunk.blocks[b]
+		stride := vector.Round(block.rows)
+		for _, use := range m.columns {
+			*use.operand = block.values[use.column*stride:]
+		}
+		for _, use := range m.indexes {
+			use.args.Index = &block.indexes[use.index]
+		}
+		for _, c := range m.rows {
+			c.args.N = block.rows
+			c.kernel(c.args)
+		}
+	}
+}
+
+// Cost estimates the nanoseconds that a row takes.
+func (m *Machine) Cost() float64 { return m.cost }
+
+func (m *Machine) run(steps []step) {
+	s := m.scalars
+	for i := range steps {
+		switch st := &steps[i]; st.op {
+		case graph.Add:
+			s[st.dst] = s[st.x] + s[st.y]
+		case graph.Mul:
+			s[st.dst] = s[st.x] * s[st.y]
+		case graph.Square:
+			s[st.dst] = s[st.x] * s[st.x]
+		case load:
+			s[st.dst] = *st.element
+		case store:
+			*st.element = s[st.x]
+		case perform:
+			st.kernel(st.args)
+		default:
+			s[st.dst] = st.function(s[st.x], s[st.y], s[st.z])
+		}
+	}
+}

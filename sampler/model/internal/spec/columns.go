@@ -1,0 +1,141 @@
+package spec
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/syntax"
+)
+
+// Columns are columns of the data, each list in the order of first use.
+type Columns struct{ Numbers, Labels []string }
+
+// A Usage is what a model needs of a table with a given header.
+type Usage struct {
+	Columns
+	Where   Columns             // those that decide which rows are used
+	Matched map[string][]string // for each parameter that has columns
+}
+
+// Usage finds the model's columns in a header.
+func (s *Spec) Usage(header []string) (*Usage, error) {
+	f := finder{checker: checker{Spec: s}, header: header, has: map[string]bool{}, seen: map[string]bool{}}
+	for _, name := range header {
+		f.has[name] = true
+		if p := s.parameters[name]; p != nil {
+			f.fail(&p.Entry, "the data has a column of this name; rename the parameter")
+		} else if e := s.Defines[name]; e != nil {
+			f.fail(e, "the data has a column of this name; choose another")
+		}
+	}
+	u := &Usage{Matched: map[string][]string{}}
+	if s.Where != nil {
+		f.find(s.Where, "", s.Where.Expr)
+		u.Where = f.Columns
+	}
+	unmatched := f.reserved()
+	for _, r := range s.Responses {
+		f.find(&r.Entry, "", r.Expr.Args...)
+	}
+	for _, p := range s.Parameters {
+		if p.By != "" {
+			f.column(&p.Entry, &f.Labels, p.By)
+		}
+		f.find(&p.Entry, "", p.Uses()...)
+	}
+	unmatched = append(unmatched, f.Labels...)
+	for _, p := range s.Parameters {
+		if p.Columns != nil {
+			u.Matched[p.Name] = f.match(p, unmatched)
+		}
+	}
+	u.Columns = f.Columns
+	return u, f.err
+}
+
+type finder struct {
+	checker
+	Columns
+	header    []string
+	has, seen map[string]bool
+}
+
+// reserved finds the responses and the weights, which no pattern should take for predictors.
+func (f *finder) reserved() []string {
+	own := finder{checker: f.checker, header: f.header, has: f.has, seen: map[string]bool{}}
+	for _, each := range []*finder{&own, f} {
+		for _, r := range f.Responses {
+			each.find(&r.Entry, "", r.Observed)
+		}
+		if f.Weights != nil {
+			each.find(f.Weights, "", f.Weights.Expr)
+		}
+	}
+	return own.Numbers
+}
+
+func (f *finder) column(at *Entry, list *[]string, name string) {
+	if !f.has[name] {
+		known := slices.Concat(f.header, slices.Sorted(maps.Keys(f.parameters)), slices.Sorted(maps.Keys(f.Defines)))
+		f.fail(at, "%q is not a column of the data, a parameter or a definition%s", name, Suggest(name, known))
+	} else if !slices.Contains(*list, name) {
+		*list = append(*list, name)
+	}
+}
+
+// find collects columns. The variables of enclosing integrals are in bound, each after a space.
+func (f *finder) find(at *Entry, bound string, list ...*syntax.Expr) {
+	for _, e := range list {
+		switch column, _, comparesText := TextComparison(e); {
+		case comparesText:
+			f.column(at, &f.Labels, column)
+		case e.Kind == syntax.Name:
+			f.resolve(at, bound, e.Name)
+		case e.Kind == syntax.Index:
+			if f.resolve(at, bound, e.Name); e.Args[0].Kind == syntax.Name {
+				f.column(at, &f.Labels, e.Args[0].Name)
+			}
+		case e.Kind == syntax.Call && e.Name == "integral":
+			f.find(at, bound+" "+e.Args[1].Name, e.Args[0])
+			f.find(at, bound, e.Args[2:]...)
+		default:
+			f.find(at, bound, e.Args...)
+		}
+	}
+}
+
+func (f *finder) resolve(at *Entry, bound, name string) {
+	switch definition := f.Defines[name]; {
+	case f.parameters[name] != nil, strings.Contains(bound+" ", " "+name+" "), name == "pi" && !f.has[name]:
+	case definition == nil:
+		f.column(at, &f.Numbers, name)
+	case !f.seen[name+bound]:
+		f.seen[name+bound] = true
+		f.find(definition, bound, definition.Expr)
+	}
+}
+
+// match returns a parameter's columns: in the order of its patterns, and for each in that of the header.
+func (f *finder) match(p *Parameter, unmatched []string) []string {
+	var matched []string
+	for _, pattern := range p.Columns {
+		names := []string{pattern}
+		if !f.has[pattern] && strings.ContainsAny(pattern, "*?") {
+			wild := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
+			fits := regexp.MustCompile("^" + wild + "$")
+			names = slices.DeleteFunc(slices.Clone(f.header), func(name string) bool {
+				return name == "" || !fits.MatchString(name) || slices.Contains(unmatched, name)
+			})
+		}
+		if len(names) == 0 {
+			f.fail(&p.Entry, "no column matches %q%s", pattern, Suggest("", f.header))
+		}
+		for _, name := range names {
+			f.column(&p.Entry, &matched, name)
+			f.column(&p.Entry, &f.Numbers, name)
+		}
+	}
+	return matched
+}

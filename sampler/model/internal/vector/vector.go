@@ -1,0 +1,87 @@
+// Package vector holds the kernels that gradients run on. A kernel does one operation on a block of
+// values that fits the first-level cache; its twin is the same operation in plain Go, which is both the
+// reference in tests and the implementation on processors that have no generated code.
+//
+// Kernels trade generality for short loops: they work in whole granules, so every slice must have the
+// length Room gives, and what lies past the first N values of a result is unspecified. Sums count
+// exactly N values.
+package vector
+
+import "fmt"
+
+//go:generate go run ./gen -width 4 -out avx2_amd64.s -stubs avx2_amd64.go -pkg vector
+
+// Granule is the number of values that kernels handle at a time.
+const Granule = 16
+
+// Round returns n rounded up to whole granules.
+func Round(n int) int { return (n + Granule - 1) / Granule * Granule }
+
+// Room returns the length of a slice into which kernels may write n values. Runs start anywhere, so
+// their last granule can overshoot.
+func Room(n int) int { return Round(n) + Granule }
+
+// Args are a kernel's operands. They are laid out once and reused, so scalars are held by address.
+type Args struct {
+	N            int
+	Dst, X, Y, Z []float64
+	A, B         *float64
+	Terms        []Term
+	Index        *Index
+}
+
+// A Term pairs a vector with a scalar: its coefficient in Linear, its running total in Dots.
+type Term struct {
+	V []float64
+	C *float64
+}
+
+// A Kernel is one operation. Dst may be the same slice as any operand.
+type Kernel func(*Args)
+
+// A Set is every kernel at one width.
+type Set struct {
+	// Dst = f(A·X + B). Decay is exp(−|x|), Ramp is max(x, 0), and RecipOrZero is 0 at 0. LogOrFloor is
+	// Floor at 0. Exp gives 0 below 2⁻¹⁰²² and may overflow a factor √2 early.
+	Abs, Sign, Ramp, Square, Sqrt, Recip, RecipOrZero Kernel
+	Exp, Expm1, Decay, Tanh, Log, LogOrFloor, Log1p   Kernel
+	Sin, Cos                                          Kernel
+
+	// Dst = f(X, Y). Comparisons give 0 or 1. Logistic is 1/(1 + exp(−X)), given Y = Decay(X).
+	Mul, Max, Less, LessEqual, Equal, Logistic Kernel
+
+	Select Kernel // Dst = Y where X is not 0, and Z elsewhere
+	Linear Kernel // Dst = B + Σ C·V over Terms
+
+	Sum      Kernel // Dst[0] += Σ X
+	SumLog   Kernel // Dst[0] += Σ log X, with Y as scratch
+	SumLog1p Kernel // Dst[0] += Σ log1p X for X ≥ 0, with Y as scratch
+	Dots     Kernel // C += X·V for each of up to MaxDots Terms
+
+	Gather  Kernel // Dst[i] = X[Index[i]]; Dst and X must differ
+	Scatter Kernel // Dst[Index[i]] += X[i]; Dst and X must differ
+}
+
+// MaxDots is the most terms that Dots takes.
+const MaxDots = 4
+
+// Floor stands for log 0 where it must survive multiplication by 0, as in 0·log 0 and 0^b.
+const Floor = -1e300
+
+// Width returns the number of values in this processor's widest supported register; 1 means plain Go.
+func Width() int {
+	width, _ := native()
+	return width
+}
+
+// ForWidth returns the kernels of the given width, or the widest for 0.
+func ForWidth(width int) (*Set, error) {
+	best, set := native()
+	switch width {
+	case 0, best:
+		return set, nil
+	case 1:
+		return &twins, nil
+	}
+	return nil, fmt.Errorf("this processor has no vector kernels of width %d", width)
+}

@@ -1,0 +1,148 @@
+package model
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
+)
+
+// A Shard is a share of the rows, from which chunks are made on demand. Any number of goroutines may use it.
+type Shard struct {
+	data      *Data
+	dealt     int
+	rows      []int32     // of the table, one for each row of the chunks
+	mixed     [][]float64 // their condensed columns
+	totals    []float64
+	chunkRows int
+}
+
+// Deal divides the rows among k shards at random, in numbers that differ by at most one.
+func (d *Data) Deal(k int, seed uint64) []*Shard {
+	if k == 1 {
+		return []*Shard{d.shard(d.rows)}
+	}
+	owners := make([]int32, len(d.rows))
+	for i := range owners {
+		owners[i] = int32(i % k)
+	}
+	rand.New(rand.NewPCG(seed, uint64(k))).Shuffle(len(owners), func(i, j int) { owners[i], owners[j] = owners[j], owners[i] })
+	rows := sortedBy(d.rows, owners, k)
+	shards := make([]*Shard, k)
+	for i := range shards {
+		size := (len(d.rows) + k - 1 - i) / k
+		shards[i], rows = d.shard(rows[:size]), rows[size:]
+	}
+	return shards
+}
+
+// sortedBy returns the items in the order of their keys, which are below n, and otherwise as they were.
+func sortedBy[T any](items []T, keys []int32, n int) []T {
+	starts := make([]int, n+1)
+	for _, key := range keys {
+		starts[key+1]++
+	}
+	for i := range n {
+		starts[i+1] += starts[i]
+	}
+	sorted := make([]T, len(items))
+	for i, key := range keys {
+		sorted[starts[key]] = items[i]
+		starts[key]++
+	}
+	return sorted
+}
+
+func (d *Data) shard(rows []int32) *Shard {
+	s := &Shard{data: d, dealt: len(rows), rows: rows}
+	values := d.evaluator()
+	s.total(values)
+	if d.recipe.condenser != nil && len(rows) > 0 {
+		s.condense(values)
+	}
+	s.sortByLevel(values)
+
+	// A chunk costs a little for each sum that it returns, and a few hundred share out evenly enough.
+	block := d.Plan.Code.Layout.Block
+	s.chunkRows = (max(2000, 16*d.recipe.levels, len(s.rows)/256) + block - 1) / block * block
+	return s
+}
+
+func (s *Shard) total(values *graph.Evaluator) {
+	for _, size := range s.data.Plan.Code.Totals {
+		s.totals = append(s.totals, make([]float64, size)...)
+	}
+	values.Batches(s.rows, func(int, []int32) bool {
+		rest := s.totals
+		for _, part := range valuesOf(values, s.data.recipe.totals) {
+			floats.Add(rest[:len(part)], part)
+			rest = rest[len(part):]
+		}
+		return true
+	})
+}
+
+func (s *Shard) condense(values *graph.Evaluator) {
+	r := &s.data.recipe
+	condenser, groups := r.condenser(), grouper{key: r.key, values: values}
+	values.Batches(s.rows, func(_ int, rows []int32) bool {
+		condenser.Add(valuesOf(values, r.mixed), groups.assign(rows))
+		return true
+	})
+	s.mixed, s.rows = condenser.Rows()
+	for i, group := range s.rows {
+		s.rows[i] = groups.first[group]
+	}
+}
+
+// sortByLevel makes long runs in the indexes: in that with most levels first.
+func (s *Shard) sortByLevel(values *graph.Evaluator) {
+	indexes := slices.Clone(s.data.recipe.indexes)
+	levels := func(index graph.ID) int { return s.data.g.Lengths[s.data.indexes[index]] }
+	slices.SortStableFunc(indexes, func(a, b graph.ID) int { return levels(a) - levels(b) })
+	var keys []int32
+	for _, index := range indexes[max(0, len(indexes)-2):] {
+		keys = slices.Grow(keys[:0], len(s.rows))
+		values.Batches(s.rows, func(int, []int32) bool {
+			for _, element := range values.Value(index) {
+				keys = append(keys, int32(element))
+			}
+			return true
+		})
+		s.rows = sortedBy(s.rows, keys, levels(index))
+		for i, column := range s.mixed {
+			s.mixed[i] = sortedBy(column, keys, levels(index))
+		}
+	}
+}
+
+// Rows returns the number of rows that the shard was dealt.
+func (s *Shard) Rows() int { return s.dealt }
+
+// Chunks returns the number of chunks, which is at least 1 and depends only on the data.
+func (s *Shard) Chunks() int { return max(1, (len(s.rows)+s.chunkRows-1)/s.chunkRows) }
+
+// Chunk makes chunk i. It must travel bit for bit, and runs fastest when it starts on a 64-byte boundary.
+func (s *Shard) Chunk(i int) []float64 {
+	start, totals := i*s.chunkRows, s.totals
+	if i > 0 {
+		totals = nil
+	}
+	values, copied := s.data.evaluator(), slices.Concat(s.data.recipe.columns, s.data.recipe.indexes)
+	return s.data.Plan.Code.Layout.Pack(min(s.chunkRows, len(s.rows)-start), totals, func(from, to int, fields [][]float64) {
+		for j, column := range s.mixed {
+			copy(fields[j], column[start+from:])
+		}
+		values.Batches(s.rows[start+from:start+to], func(offset int, _ []int32) bool {
+			for j, id := range copied {
+				copy(fields[len(s.mixed)+j][offset:], values.Value(id))
+			}
+			return true
+		})
+	})
+}
+
+// Operations estimates the work in one gradient that a group can share, in nanoseconds of one core.
+func (s *Shard) Operations() float64 { return s.data.rowCost() * float64(len(s.rows)) }
