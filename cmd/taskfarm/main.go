@@ -34,6 +34,7 @@ func main() {
 	}
 	root.AddCommand(
 		// One command a line.
+		exampleCommand(),
 		submitCommand(),
 		launchCommand(),
 		doctorCommand(),
