@@ -85,7 +85,7 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func noise(seed, n int) []byte {
 	data := make([]byte, n)
-	rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8)}).Read(data)
+	get(rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8)}).Read(data))
 	return data
 }
 

@@ -42,15 +42,16 @@ func (w Work) join(ctx context.Context, id string, notes io.Writer) (*link, erro
 	}
 	l.ID, l.Name, l.Outcome = id, os.Getenv("SLURM_JOB_NAME"), ""
 	if !l.Started { // else it has been requeued
+		run := survey(w.Dir)
 		if before, err := readRecord(w.Dir, l.After); err == nil {
 			// A job that was killed has not said how it ended.
-			if o := cmp.Or(before.Outcome, judge(w.Dir, before, ownError, true)); o != unfinished {
+			if o := cmp.Or(before.Outcome, run.judge(before, ownError, true)); o != unfinished {
 				fmt.Fprintf(notes, "taskfarm: job %s ended the run (%s), so this job has nothing to do\n", before.ID, o)
 				l.Outcome = unneeded
 				return l, l.save(w.Dir)
 			}
 		}
-		l.Started, l.Progress = true, survey(w.Dir).progress
+		l.Started, l.Progress = true, run.progress
 	}
 	if next, _ := readRecord(w.Dir, l.Next); l.Repeat < w.Repeat && (next.ID == "" || next.Outcome != "") {
 		if err := l.queueFollower(ctx); err != nil {
@@ -90,7 +91,7 @@ func (l *link) conclude(ctx context.Context, o outcome, status int) error {
 	case o == unfinished:
 		fmt.Fprintf(l.notes, "taskfarm: the run is unfinished and no job follows: submit it again with --out %s --resume, and perhaps --repeat\n", quote(l.dir))
 	case o == stalled:
-		fmt.Fprintln(l.notes, "taskfarm: this job finished no task and saved no checkpoint, so no job follows: give the run more --time")
+		fmt.Fprintln(l.notes, "taskfarm: this job finished no task and saved no checkpoint, so no job follows; if time ran out, give the run more --time")
 	}
 	return errors.Join(err, l.save(l.dir))
 }
@@ -108,8 +109,7 @@ func (r record) jobStatus() int {
 
 // judge says how a job left the run. Launchers garble the exit status, so that
 // counts only if the job wrote nothing in this folder's journal.
-func judge(dir string, job record, status int, outOfTime bool) outcome {
-	run := survey(dir)
+func (run runState) judge(job record, status int, outOfTime bool) outcome {
 	switch {
 	case !job.Started: // it was cancelled in the queue
 		return unneeded

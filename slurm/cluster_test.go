@@ -125,7 +125,7 @@ func (c *cluster) logs() string {
 type journal struct {
 	launches []rundir.Launch
 	finishes []rundir.Finish
-	stops    []rundir.Stop
+	stops    []rundir.Stop // one for each launch; zero if it crashed
 }
 
 func (c *cluster) journal(dir string) (j journal) {
@@ -141,11 +141,11 @@ func (c *cluster) journal(dir string) (j journal) {
 		}
 		switch record := record.(type) {
 		case *rundir.Launch:
-			j.launches = append(j.launches, *record)
+			j.launches, j.stops = append(j.launches, *record), append(j.stops, rundir.Stop{})
 		case *rundir.Finish:
 			j.finishes = append(j.finishes, *record)
 		case *rundir.Stop:
-			j.stops = append(j.stops, *record)
+			j.stops[len(j.stops)-1] = *record
 		}
 	}
 	return j

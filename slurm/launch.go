@@ -42,12 +42,14 @@ func (w Work) Launch(ctx context.Context, a *Allocation, notes io.Writer) (int, 
 	if err != nil {
 		return 0, errors.Join(err, link.conclude(ctx, failed, ownError))
 	}
-	if terminated {
+	// Where pre-emption has a grace time, SIGTERM goes at first to the ranks alone.
+	run := survey(w.Dir)
+	if terminated || run.jobID == a.JobID && run.stop != nil && run.stop.Signal == syscall.SIGTERM {
 		// Cancelled, pre-empted or requeued: whichever job runs next takes stock.
 		return status, nil
 	}
 	outOfTime := status == 128+int(syscall.SIGUSR1) || !stopAt.IsZero() && time.Now().After(stopAt)
-	err = link.conclude(ctx, judge(w.Dir, link.record, status, outOfTime), status)
+	err = link.conclude(ctx, run.judge(link.record, status, outOfTime), status)
 	return link.jobStatus(), err
 }
 

@@ -2,10 +2,16 @@ package slurm_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
+
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
 // Each job has ten seconds for six ranks, so it finishes at most two rounds of these tasks.
@@ -47,9 +53,13 @@ func TestRepeatOutlivesAKilledJob(t *testing.T) {
 	}
 }
 
-// requeue does not wait out the delay that SLURM puts on a requeued job.
 func (c *cluster) requeue(id string) {
 	c.run("scontrol requeue " + id)
+	c.restart(id)
+}
+
+// restart does not wait out the delay that SLURM puts on a requeued job.
+func (c *cluster) restart(id string) {
 	c.until(fmt.Sprintf(`[ "$(squeue -h -j %s -o %%T)" = PENDING ]`, id))
 	c.run("sleep 2; touch requeued; scontrol update StartTime=now JobId=" + id)
 	c.until(queueIsEmpty)
@@ -57,18 +67,59 @@ func (c *cluster) requeue(id string) {
 }
 
 func TestRequeueLosesNothing(t *testing.T) {
+	interruptRun(t, (*cluster).requeue)
+}
+
+func TestPreemptionLosesNothing(t *testing.T) {
+	interruptRun(t, func(c *cluster, id string) {
+		c.run("srun --partition urgent --nodes 2 --exclusive true")
+		c.run("taskfarm status r", "job "+id+" is pending")
+		c.restart(id)
+	})
+}
+
+func interruptRun(t *testing.T, interrupt func(c *cluster, id string)) {
 	c := startCluster(t)
 	c.run(`for i in $(seq 12); do echo "sleep 0.2; echo $i >> done"; done > tasks.txt
 		for i in $(seq 13 24); do echo "[ -e requeued ] || { touch held.$i; sleep 100; }; echo $i >> done"; done >> tasks.txt`)
 	id := c.run("taskfarm submit --nodes 2 --repeat 1 -- run --out r tasks.txt 2>/dev/null")
 	c.until(`[ $(ls | grep -c held) = 6 ]`)
-	c.requeue(id)
+	interrupt(c, id)
 	j := c.journal("r")
 	c.eachDoneOnce(j, 24)
 	c.prints(`sort -n done | xargs`, c.run("seq 24 | xargs"))
-	if len(j.launches) != 2 || len(j.stops) != 2 {
+	if len(j.launches) != 2 || j.stops[0].Signal != syscall.SIGTERM {
 		t.Errorf("launches %+v, stops %+v", j.launches, j.stops)
 	}
+}
+
+func TestRequeuedSampleKeepsItsChains(t *testing.T) {
+	c := startCluster(t)
+	const sample = "sample --chains 12 --group-size 1 --seed 5 --draws 1500 e/model.toml"
+	c.run("taskfarm example e --model stretched --rows 20000")
+	id := c.run("taskfarm submit --nodes 2 --out r -- " + sample + " 2>/dev/null")
+	chains := func() map[rundir.ID]int {
+		records := map[rundir.ID]int{}
+		for _, f := range c.journal("r").finishes {
+			if strings.Contains(f.Function, "chain") {
+				records[f.ID]++
+			}
+		}
+		return records
+	}
+	c.until(`grep -q "" r/journal 2>/dev/null`)
+	for deadline := time.Now().Add(3 * time.Minute); len(chains()) == 0 && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
+	c.requeue(id)
+	j := c.journal("r")
+	if len(j.launches) != 2 || j.stops[0].Signal != syscall.SIGTERM {
+		t.Fatalf("the run was not interrupted: %+v", j.stops)
+	}
+	if records := slices.Collect(maps.Values(chains())); len(records) != 12 || slices.Max(records) != 1 {
+		t.Errorf("records for each chain: %v", records)
+	}
+	c.run("taskfarm " + sample + " --out whole; cmp r/summary.csv whole/summary.csv")
 }
 
 func TestGoProgramContinuesUnaided(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sys/cpu"
 
 	"github.com/taskfarm-hpc/farm/comm"
+	"github.com/taskfarm-hpc/farm/sampler/model"
 )
 
 // rank is what one rank finds out about itself.
@@ -27,15 +27,8 @@ func examineSelf(world *comm.Comm, marker string) rank {
 	_, err := os.Stat(marker)
 	return rank{
 		Host: world.Host(world.Rank()), Cores: comm.Cores(), Mask: affinity(),
-		Width: width(), Binary: binaryHash(), SeesMarker: err == nil,
+		Width: model.Width(), Binary: binaryHash(), SeesMarker: err == nil,
 	}
-}
-
-func width() int {
-	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		return 4
-	}
-	return 1
 }
 
 var binaryHash = sync.OnceValue(func() string {
