@@ -1,0 +1,195 @@
+package sampler
+
+import (
+	"math"
+	"slices"
+)
+
+type phase int
+
+const (
+	fitting     phase = iota // trees, with a new metric after each window
+	tuningGlide              // the metric is fixed; find the fewest steps for a glide
+	tuningTree               // the metric is fixed; settle the step size
+	sampling
+)
+
+// windows are the lengths of the fitting windows. Each fit uses the last two.
+var windows = [...]int{10, 10, 15, 25, 40, 60, 90}
+
+const (
+	maxFitting    = 1200 // transitions
+	glideTrial    = 40   // transitions that a glide must get through
+	treeTrial     = 100
+	maxGlideSteps = 24
+	maxRepeats    = 8
+	repeatBudget  = 400 // leapfrog steps a draw, past which transitions are not repeated
+	earlyDepth    = 7   // deep trees are wasted on a metric that is about to change
+)
+
+// warmup is the state of adaptation.
+type warmup struct {
+	Phase            phase
+	Level            int // index in windows
+	Draws, Gradients [][]float64
+	Window           tally
+	// The previous window's results.
+	LogDensity, Misfit float64
+	GlideFailed        bool
+}
+
+// tally sums over the transitions of one window.
+type tally struct {
+	Count, Leapfrogs            int
+	LogDensity, Refusals, Steps float64
+}
+
+// adapt learns from a warm-up transition.
+func (c *Chain) adapt(t transition) {
+	s, w := &c.state, &c.state.Warmup
+	w.Window.Count++
+	w.Window.Leapfrogs += t.leapfrogs
+	w.Window.LogDensity += c.z.logDensity
+	w.Window.Refusals += 1 - t.accept
+	w.Window.Steps += math.Log(s.Step.Size)
+	if w.Phase == tuningGlide {
+		c.tuneGlide()
+	} else {
+		s.Step.update(t, s.Settings.treeAccept())
+		w.Draws, w.Gradients = append(w.Draws, slices.Clone(c.z.x)), append(w.Gradients, slices.Clone(c.z.grad))
+		if w.Phase == fitting && (w.Window.Count >= windows[w.Level] || c.mustStopFitting()) {
+			c.endWindow()
+		}
+	}
+	c.watchForRunaway()
+	if s.Iteration == s.Settings.Warmup || s.Settings.Warmup == 0 && c.tuned() {
+		c.finishWarmup()
+	}
+}
+
+// mustStopFitting reports whether the rest of warm-up is needed for the step size.
+func (c *Chain) mustStopFitting() bool {
+	if n := c.state.Settings.Warmup; n > 0 {
+		return c.state.Iteration >= n-min(n/3, treeTrial+n/10)
+	}
+	return c.state.Iteration >= maxFitting
+}
+
+func (c *Chain) tuned() bool {
+	w := &c.state.Warmup
+	return len(c.state.Runaway) > 0 ||
+		w.Phase == tuningGlide && w.Window.Count >= glideTrial || w.Phase == tuningTree && w.Window.Count >= treeTrial
+}
+
+// endWindow judges the metric on draws that it has not seen, refits it, and
+// decides what comes next.
+func (c *Chain) endWindow() {
+	s, w := &c.state, &c.state.Warmup
+	n, d := w.Window.Count, len(c.z.x)
+	recent := len(w.Draws) - n
+	if n < windows[0] {
+		c.enter(tuningTree)
+		return
+	}
+	misfit := newCloud(s.Metric, w.Draws[recent:], w.Gradients[recent:]).misfit()
+	logDensity := w.Window.LogDensity / float64(n)
+	// At equilibrium a Gaussian's log density has the standard deviation √(d/2).
+	drifting := math.Abs(logDensity-w.LogDensity) > 2+2*math.Sqrt(float64(d)/2)
+	improving := misfit < w.Misfit/3
+	moved := w.Window.Refusals < float64(n)/2
+	from := 0
+	if drifting {
+		from = recent
+	}
+	c.setMetric(fitMetric(s.Metric, w.Draws[from:], w.Gradients[from:]))
+	w.Draws, w.Gradients = slices.Clone(w.Draws[recent:]), slices.Clone(w.Gradients[recent:])
+	w.LogDensity, w.Misfit, w.Window = logDensity, misfit, tally{}
+	s.Step.Age = min(s.Step.Age, 10)
+	if !(misfit < 10) {
+		s.Step.restart(&c.dynamics, &c.z, &c.spare)
+	}
+
+	last := w.Level == len(windows)-1
+	mayStop := s.Settings.Warmup == 0 || c.mustStopFitting()
+	switch {
+	case mayStop && moved && !drifting && !w.GlideFailed && misfit < gaussianMisfit[w.Level]:
+		c.enter(tuningGlide)
+	case c.mustStopFitting() || mayStop && last && !improving:
+		c.enter(tuningTree)
+	case !last && (!drifting || s.Iteration > maxFitting/3):
+		w.Level++
+	}
+}
+
+// gaussianMisfit is, for each window, the misfit below which the posterior counts
+// as nearly Gaussian. A short window must show more to be believed.
+var gaussianMisfit = [len(windows)]float64{0, 0.01, 0.03, 0.15, 0.3, 0.4, 0.4}
+
+func (c *Chain) enter(p phase) {
+	s, w := &c.state, &c.state.Warmup
+	w.Phase, w.Window, s.GlideSteps = p, tally{}, 0
+	if p == tuningGlide {
+		s.GlideSteps = max(1, int(glideAngle(len(c.z.x))/s.Step.Size/1.5))
+	}
+}
+
+// tuneGlide takes more and shorter steps as soon as a trial is sure to miss its
+// acceptance, and goes back to trees if that does not help.
+func (c *Chain) tuneGlide() {
+	s, w := &c.state, &c.state.Warmup
+	allowed := 1 - max(s.Settings.TargetAccept, glideAccept(len(c.z.x)))
+	if w.Window.Refusals <= allowed*float64(max(glideTrial, w.Window.Count)) {
+		return
+	}
+	w.Window = tally{}
+	s.GlideSteps += 1 + s.GlideSteps/4
+	if s.GlideSteps > maxGlideSteps || s.GlideSteps >= 1<<s.Settings.maxDepth() {
+		w.GlideFailed = true
+		c.enter(fitting)
+	}
+}
+
+func (c *Chain) finishWarmup() {
+	s, w := &c.state, &c.state.Warmup
+	if n := float64(w.Window.Count); w.Phase == tuningTree && n >= 10 && len(s.Runaway) == 0 {
+		s.Step.Size = math.Exp(w.Window.Steps / n)
+		affordable := repeatBudget * w.Window.Count / w.Window.Leapfrogs
+		s.Repeats = max(1, min(repeatsNeeded(w.Draws), affordable, maxRepeats))
+	}
+	s.Warmups = s.Iteration
+	*w = warmup{Phase: sampling}
+}
+
+// repeatsNeeded is the number of trees after which the slowest coordinate has
+// mostly forgotten where it was. It is at least two, since one tree leaves even a
+// Gaussian's squares correlated enough for R-hat to fail by chance.
+func repeatsNeeded(draws [][]float64) int {
+	center := mean(draws)
+	square, lagged := make([]float64, len(center)), make([]float64, len(center))
+	const lag = 2
+	for i, x := range draws[lag:] {
+		for j, m := range center {
+			square[j] += (x[j] - m) * (x[j] - m)
+			lagged[j] += (x[j] - m) * (draws[i][j] - m)
+		}
+	}
+	worst := 0.0
+	for j, s := range square {
+		if s > 0 {
+			worst = max(worst, lagged[j]/s)
+		}
+	}
+	chance := math.Sqrt(math.Log(float64(len(center))) / float64(len(draws)))
+	worst = clamp(worst-chance*(1-worst), 0.01, 0.99)
+	return max(2, int(math.Ceil(lag*math.Log(0.1)/math.Log(worst))))
+}
+
+// watchForRunaway notes coordinates that have gone where no proper posterior would take them.
+func (c *Chain) watchForRunaway() {
+	s := &c.state
+	for i, x := range c.z.x {
+		if math.Abs(x) > s.Bounds[i] && !slices.Contains(s.Runaway, i) {
+			s.Runaway = append(s.Runaway, i)
+		}
+	}
+}
