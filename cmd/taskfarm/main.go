@@ -35,6 +35,7 @@ func main() {
 	root.AddCommand(
 		// One command a line.
 		exampleCommand(),
+		sampleCommand(),
 		submitCommand(),
 		launchCommand(),
 		doctorCommand(),

@@ -1,0 +1,98 @@
+package inference
+
+import (
+	"context"
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/taskfarm-hpc/farm/sampler"
+	"github.com/taskfarm-hpc/farm/taskfarm"
+)
+
+// member is one rank's part in a task. Every member of a group does the same
+// arithmetic on the same bits, so they stay in step without further messages.
+type member struct {
+	task    *taskfarm.Task
+	ctx     context.Context
+	density sampler.Density
+	prior   sampler.Prior
+}
+
+func newMember(t *taskfarm.Task, d sampler.Density) *member {
+	m := &member{task: t, ctx: t.Context(), density: d}
+	if s, ok := d.(interface{ Start(*rand.Rand, []float64) }); ok {
+		m.prior = s.Start
+	}
+	return m
+}
+
+func (m *member) Dim() int { return m.density.Dim() }
+
+// LogDensity fails once the task is cancelled, which ends even a long trajectory at once.
+func (m *member) LogDensity(x, grad []float64) (float64, error) {
+	if m.ctx.Err() != nil {
+		return 0, context.Cause(m.ctx)
+	}
+	return m.density.LogDensity(x, grad)
+}
+
+// searchWork is one climb, from a prior draw unless From is given.
+type searchWork struct {
+	Search sampler.Search
+	From   []float64
+}
+
+func (m *member) search(w searchWork) (sampler.Optimum, error) {
+	if w.From != nil {
+		return w.Search.Run(m, func(_ *rand.Rand, x []float64) { copy(x, w.From) })
+	}
+	return w.Search.Run(m, m.prior)
+}
+
+// evaluateWork asks for the log density, or else its gradient, at each point.
+type evaluateWork struct {
+	Points    packed
+	Gradients bool
+}
+
+func (m *member) evaluate(w evaluateWork) ([]float64, error) {
+	var results []float64
+	var grad []float64
+	if w.Gradients {
+		grad = make([]float64, m.Dim())
+	}
+	for x := range slices.Chunk(w.Points, m.Dim()) {
+		value, err := m.LogDensity(x, grad)
+		switch {
+		case err != nil:
+			return nil, err
+		case w.Gradients:
+			results = append(results, grad...)
+		default:
+			results = append(results, value)
+		}
+	}
+	return results, nil
+}
+
+// packed numbers travel as one string of bytes, far faster than one by one.
+type packed []float64
+
+func (p packed) MarshalBinary() ([]byte, error) {
+	data := make([]byte, 8*len(p))
+	for i, x := range p {
+		binary.LittleEndian.PutUint64(data[8*i:], math.Float64bits(x))
+	}
+	return data, nil
+}
+
+func (p *packed) UnmarshalBinary(data []byte) error {
+	values := make(packed, len(data)/8)
+	for i := range values {
+		values[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
+	}
+	*p = values
+	return nil
+}
