@@ -101,6 +101,7 @@ func (f spreadFit) withShards(ctx context.Context, count, chains int, use func([
 	if err != nil {
 		return err
 	}
+	defer releaseRows(f.farm, sources)
 	width, err := f.width()
 	if err != nil {
 		return err
@@ -112,7 +113,6 @@ func (f spreadFit) withShards(ctx context.Context, count, chains int, use func([
 	f.farm.Note("group_size", f.farm.Ranks()/f.farm.Groups(size))
 	engines := make([]onFarm[rows], count)
 	for k, source := range sources {
-		defer source.release(f.farm)
 		source.Width = width
 		options := []taskfarm.Option{taskfarm.GroupSize(size)}
 		if count > 1 { // a shard's tasks go where its rows already are

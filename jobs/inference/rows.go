@@ -74,10 +74,13 @@ func shareRows(f *taskfarm.Farm, key string, plan *model.Plan, shards []*model.S
 	return sources, all.Wait()
 }
 
-func (r rows) release(f *taskfarm.Farm) {
-	r.Plan.Release(f)
-	for _, c := range r.Chunks {
-		c.Release(f)
+// releaseRows undoes shareRows.
+func releaseRows(f *taskfarm.Farm, sources []rows) {
+	sources[0].Plan.Release(f)
+	for _, r := range sources {
+		for _, c := range r.Chunks {
+			c.Release(f)
+		}
 	}
 }
 

@@ -119,6 +119,9 @@ y = "normal(a + exp(b*x), sigma)"`, data)
 			var counts [3][bins]float64
 			fallbacks := 0
 			for i, set := range r.Sets {
+				if set.Error != "" {
+					t.Fatal(set.Name, set.Error)
+				}
 				fallbacks += oneIf(strings.Contains(strings.Join(set.Verdict, ""), "exact NUTS"))
 				chain := r.table(t, set.Folder+"/draws/chain-1.csv")[1:]
 				for j, truth := range truths[i] {

@@ -14,6 +14,9 @@ fit = cmdstanpy.from_csv(sorted(str(path) for path in run.glob("draws/*.csv")))
 labels = json.loads((run / "coords.json").read_text())
 data = arviz.from_cmdstanpy(fit, log_likelihood="log_lik", **labels)
 theirs = arviz.summary(data, round_to="none")
+# By default ArviZ takes other quantiles for the tails than Stan's 5% and 95%.
+tails = arviz.ess(data, method="tail", prob=(0.05, 0.95))
+theirs["ess_tail"] = np.concatenate([tails[name].values.ravel() for name in data.posterior.data_vars])
 with (run / "summary.csv").open(newline="") as file:
     ours = list(csv.DictReader(file))
 
