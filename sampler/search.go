@@ -16,8 +16,9 @@ const (
 type Search struct {
 	Seed  uint64
 	Index int
-	Best  *Optimum // the best so far, if any; reaching it ends the search early
-	Scan  []int    // coordinates along which to look from Best, in place of a prior draw
+	Best  *Optimum  // the best so far, if any; reaching it ends the search early
+	From  []float64 // if set, the point to climb from
+	Scan  []int     // coordinates along which to look from Best, in place of a prior draw
 }
 
 // Optimum is where a search ended. If it did not converge it is no mode, and X
@@ -56,6 +57,9 @@ func (s Search) Run(d Density, prior Prior) (Optimum, error) {
 
 // begin places the climber at a finite point, if it can find one.
 func (s Search) begin(c *climber, prior Prior, design design) bool {
+	if s.From != nil && c.place(s.From) {
+		return true
+	}
 	if len(s.Scan) > 0 && c.place(s.scan(c, prior)) {
 		c.metric, c.measured = s.Best.Metric, true
 		return true
@@ -108,23 +112,22 @@ func (s Search) scan(c *climber, prior Prior) []float64 {
 // converge climbs and measures curvature by turns until it stands on a peak.
 func (c *climber) converge(known *Optimum) Optimum {
 	d := len(c.z.x)
-	path := []Optimum{{X: slices.Clone(c.z.x), LogDensity: c.z.logDensity}}
-	first := c.metric
+	first, path, height := c.metric, [][]float64{slices.Clone(c.z.x)}, c.z.logDensity
 	arrived := false
 	visit := func() bool {
-		if c.z.logDensity > path[len(path)-1].LogDensity+float64(d) {
-			path = append(path, Optimum{X: slices.Clone(c.z.x), LogDensity: c.z.logDensity})
-			// A point this far below is past using as a fallback.
-			for c.z.logDensity-path[0].LogDensity > fallbackDrop*float64(d) {
-				path = path[1:]
-			}
+		if c.z.logDensity > height+float64(d)/2 {
+			path, height = append(path, slices.Clone(c.z.x)), c.z.logDensity
 		}
 		arrived = known != nil && known.holds(&c.z)
 		return !arrived
 	}
-	for range climbRounds {
-		before := c.z.logDensity
-		level := c.climb(min(25+2*d, 60), visit)
+	steps := min(25+2*d, 60)
+	if d > denseLimit {
+		steps = 100
+	}
+	last := c.optimum(false)
+	for round := range climbRounds {
+		level := c.climb(steps, visit)
 		if arrived {
 			return *known
 		}
@@ -132,24 +135,38 @@ func (c *climber) converge(known *Optimum) Optimum {
 		if !concave && level {
 			concave = c.measure()
 		}
-		stalled := c.z.logDensity-before < 0.01
-		if concave && (c.decrement() < 0.1 && (level || d <= denseLimit) || stalled && c.decrement() < 1) {
-			return c.optimum(true)
+		now := c.optimum(true)
+		gain := now.LogDensity - last.LogDensity
+		if concave && (c.decrement() < 0.1 && (level || d <= denseLimit) || gain < 0.01 && c.decrement() < 1) {
+			return now
 		}
-		if stalled {
+		// As a multilevel scale goes to zero the density rises without end, but gathers no mass.
+		collapsing := round > 0 && gain > 2*float64(d) && now.LogMass-last.LogMass < gain/4
+		if gain < 0.01 || collapsing {
 			break
 		}
+		last = now
 	}
 	c.metric = first
-	c.place(path[0].X)
-	c.measure()
-	return c.optimum(false)
+	return c.retreat(path)
 }
 
-// fallbackDrop, times the dimension, is how far back down a failed climb its
-// result lies. A multilevel scale driven to the limit of float64 gains less than
-// this for each level, so the result predates the collapse.
-const fallbackDrop = 40
+// retreat returns the best place for a chain to start, of a few along a failed climb.
+func (c *climber) retreat(path [][]float64) Optimum {
+	var best Optimum
+	for i := 0; i < len(path); i += 1 + len(path)/12 {
+		c.place(path[i])
+		c.measureDiagonal()
+		if o := c.optimum(false); best.X == nil || o.temperedMass() > best.temperedMass() {
+			best = o
+		}
+	}
+	return best
+}
+
+// temperedMass is the log mass of the density's square root. It is low far from
+// the data, and unlike the mass itself it falls steeply down a funnel's neck.
+func (o *Optimum) temperedMass() float64 { return o.LogMass - o.LogDensity/2 }
 
 func (c *climber) optimum(converged bool) Optimum {
 	return Optimum{
@@ -164,8 +181,25 @@ func (o *Optimum) holds(z *point) bool {
 	if drop < -0.1 || drop > 50+float64(len(z.x)) {
 		return false
 	}
+	if len(z.x) > denseLimit && drop < 1 {
+		return o.near(z.x)
+	}
 	distance := o.Metric.distance(z.x, o.X)
 	return distance < 1 || math.Abs(distance*distance/2-drop) < 0.05*drop
+}
+
+// near reports whether an optimum at x would be this one found again.
+func (o *Optimum) near(x []float64) bool {
+	if len(x) <= denseLimit {
+		return o.Metric.distance(x, o.X) < 2
+	}
+	// Only conditional scales are known, and a ridge can be far longer than those.
+	for i, scale := range o.Metric.Scale {
+		if math.Abs(x[i]-o.X[i]) > 30*scale {
+			return false
+		}
+	}
+	return true
 }
 
 // design holds sorted prior draws of each coordinate, the same for every search.

@@ -69,8 +69,11 @@ func NextSearches(seed uint64, found []Optimum) []Search {
 
 func searchedEnough(found, modes []Optimum) bool {
 	n := len(found)
-	if n >= maxSearches || len(modes) == 0 {
-		return n >= firstSearches+searchRound || len(found[0].X) > denseLimit
+	if len(modes) == 0 { // with few coordinates, more searches are cheap and more likely to help
+		return n >= firstSearches+2*searchRound || len(found[0].X) > 10
+	}
+	if n >= maxSearches {
+		return true
 	}
 	first, hits := n, 0
 	for i, o := range found {
@@ -82,7 +85,7 @@ func searchedEnough(found, modes []Optimum) bool {
 		}
 	}
 	switch {
-	case hits >= firstSearches-1 || len(modes) == 1 && hits >= firstSearches/2:
+	case hits >= firstSearches-1 || len(modes) == 1 && (hits >= firstSearches/2 || len(modes[0].X) > 10):
 		return true
 	case len(modes) > 1 && modes[0].LogMass-modes[1].LogMass < 10:
 		return n-first > 6*searchRound // peaks in noise look like this
@@ -113,7 +116,7 @@ func disputed(found []Optimum, best Optimum) []int {
 func heaviestFirst(a, b Optimum) int { return cmp.Compare(b.LogMass, a.LogMass) }
 
 func sameMode(a, b Optimum) bool {
-	return min(a.Metric.distance(a.X, b.X), b.Metric.distance(a.X, b.X)) < 2
+	return a.near(b.X) || b.near(a.X)
 }
 
 func distinctModes(found []Optimum) []Optimum {
@@ -133,14 +136,14 @@ func NewStart(found []Optimum) (Start, error) {
 	var best Optimum
 	for _, o := range found {
 		start.Gradients += o.Gradients
-		if o.X != nil && (best.X == nil || o.LogMass > best.LogMass) {
+		if o.X != nil && (best.X == nil || o.temperedMass() > best.temperedMass()) {
 			best = o
 		}
 	}
 	if best.X == nil {
 		return Start{}, ErrNoFinitePoint
 	}
-	if len(start.Modes) > 0 && start.Modes[0].LogMass > best.LogMass-20-5*float64(len(best.X)) {
+	if len(start.Modes) > 0 && start.Modes[0].temperedMass() > best.temperedMass()-20-2*float64(len(best.X)) {
 		best = start.Modes[0]
 	} else {
 		start.Modes = nil
