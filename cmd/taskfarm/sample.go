@@ -64,6 +64,7 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 	if s.check {
 		return s.job.Check()
 	}
+	inference.TuneCollector()
 	var outcome *inference.Outcome
 	retry := func(c *taskfarm.Config) { c.RetryFailed = true } // what fails a chain is the machine, not the input
 	err := s.run(cmd, retry, func(ctx context.Context, f *taskfarm.Farm) (err error) {
