@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -33,7 +32,7 @@ func Run(ranks int, fn func(world *Comm) error) error {
 
 func runInProcess(ranks int, fn func(*Comm) error) error {
 	defer reserveThreads(ranks)()
-	hosts, members := slices.Repeat([]string{hostName()}, ranks), upTo(ranks)
+	hosts, members := slices.Repeat([]string{launcher.Node()}, ranks), upTo(ranks)
 	worlds, mailboxes := make([]*Comm, ranks), make([]wire.Deliver, ranks)
 	for rank := range ranks {
 		e := newEndpoint()
@@ -85,7 +84,7 @@ func (c *Comm) run(fn func(*Comm) error) (err error) {
 // runAmongProcesses is run, with an exchange of host names before and of errors after.
 func (c *Comm) runAmongProcesses(fn func(*Comm) error) error {
 	private := c.self.newWorld(runsOwn, c.members).Epoch(c.ctx, 0)
-	hosts, err := private.allgather([]byte(hostName()))
+	hosts, err := private.allgather([]byte(launcher.Node()))
 	if err != nil {
 		return err
 	}
@@ -106,11 +105,6 @@ func describe(err error) string {
 		return ""
 	}
 	return cmp.Or(err.Error(), "an error with no message")
-}
-
-func hostName() string {
-	name, _ := os.Hostname()
-	return cmp.Or(os.Getenv("SLURMD_NODENAME"), name, "localhost")
 }
 
 func upTo(n int) []int {

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -122,6 +124,14 @@ func TestMessagePast2GiB(t *testing.T) {
 func checkProcess(c *comm.Comm) error {
 	expect(runtime.GOMAXPROCS(0) >= 2, true)
 	expectError(dereferenceNil(), "nil pointer")
+	warnings := make(chan os.Signal, 1)
+	signal.Notify(warnings, syscall.SIGUSR1, syscall.SIGHUP, syscall.SIGTERM)
+	for range 50 {
+		for _, s := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGHUP, syscall.SIGTERM} {
+			must(syscall.Kill(os.Getpid(), s))
+			expect(<-warnings, s)
+		}
+	}
 	expectError(comm.Run(0, nil), "only once")
 	child := func(args ...string) string {
 		cmd := exec.Command(args[0], args[1:]...)

@@ -6,22 +6,25 @@ import (
 	"testing"
 )
 
-// inJob wraps a script so that it runs in an allocation of all six cores.
+// inJob wraps a script so that it runs as a batch job on all six cores, and shows its log.
 func inJob(script string) string {
-	return fmt.Sprintf("salloc --quiet --nodes 2 --ntasks 6 --time 5 bash -e <<'END'\n%s\nEND", script)
+	return fmt.Sprintf(`id=$(sbatch --parsable --nodes 2 --ntasks 6 --time 5 --wrap %q)
+		until %s; do sleep 0.1; done
+		cat slurm-$id.out
+		scontrol show job $id | grep -q JobState=COMPLETED`, script, queueIsEmpty)
 }
 
 func TestEveryLauncherReachesBothNodes(t *testing.T) {
 	c := startCluster(t)
 	for i, launcher := range []string{"srun --mpi=pmix", "srun --mpi=pmi2", "mpirun.openmpi -n 6", "mpirun.mpich -n 6", ""} {
-		c.run(inJob(fmt.Sprintf("%s taskfarm run --out r%d --array 1-12 -- 'sleep 0.3; echo {}' </dev/null", launcher, i)))
+		c.run(inJob(fmt.Sprintf("%s taskfarm run --out r%d --array 1-12 -- 'sleep 0.3; echo {}'", launcher, i)))
 		j := c.journal(fmt.Sprint("r", i))
 		c.eachDoneOnce(j, 12)
 		if got := fmt.Sprint(j.launches[0].Hosts); got != "[n1 n1 n1 n1 n2 n2]" {
 			t.Errorf("%q: ranks on %s", launcher, got)
 		}
 		if launcher != "" {
-			c.prints(inJob(launcher+" squares </dev/null 2>/dev/null"), "sum 650 on 6 ranks")
+			c.prints(inJob(launcher+" squares 2>/dev/null"), "sum 650 on 6 ranks")
 		}
 	}
 }
@@ -41,7 +44,7 @@ func TestSrunWithoutMPIRunsNothing(t *testing.T) {
 
 func TestGroupOnEachUnequalNode(t *testing.T) {
 	c := startCluster(t)
-	c.run(inJob("taskfarm run --out r --group-size node --array 1-4 -- 'sleep 0.5; echo {}' </dev/null"))
+	c.run(inJob("taskfarm run --out r --group-size node --array 1-4 -- 'sleep 0.5; echo {}'"))
 	j := c.journal("r")
 	c.eachDoneOnce(j, 4)
 	for _, f := range j.finishes {
@@ -53,14 +56,15 @@ func TestGroupOnEachUnequalNode(t *testing.T) {
 
 func TestRunInsideATaskStaysInProcess(t *testing.T) {
 	c := startCluster(t)
-	c.run(inJob("taskfarm run --out r -- taskfarm {} ::: doctor </dev/null"), "none: ranks run in-process")
+	c.run(inJob("taskfarm run --out r -- taskfarm {} ::: doctor"), "none: ranks run in-process")
 }
 
 func TestDoctorInAJob(t *testing.T) {
 	c := startCluster(t)
-	c.run(inJob("taskfarm doctor </dev/null"), "2 nodes, 6 CPUs", "6: 4 on n1, 2 on n2", "µs to rank 4 on n2", "every rank sees it")
-	c.run(inJob("srun --mpi=pmi2 taskfarm doctor </dev/null"), "srun --mpi=pmi2", "MPICH ABI")
-	c.run(inJob("taskfarm doctor -j 1"), "nodes with no rank")
+	c.run(inJob("taskfarm doctor"), "2 nodes, 6 CPUs", "6: 4 on n1, 2 on n2", "µs to rank 4 on n2", "every rank sees it")
+	c.run(inJob("srun --mpi=pmi2 taskfarm doctor"), "srun --mpi=pmi2", "MPICH ABI")
+	c.run("salloc --nodes 2 taskfarm doctor", "1 on n1, 1 on n2")
+	c.run("salloc --nodes 2 taskfarm doctor -j 1", "nodes with no rank")
 }
 
 func TestRunInOwnScriptStopsBeforeTheLimit(t *testing.T) {

@@ -119,7 +119,7 @@ func (run runState) judge(job record, status int, outOfTime bool) outcome {
 		return unfinished
 	case run.jobID != job.ID:
 		return failed
-	case run.stop != nil && run.stop.Complete:
+	case run.complete():
 		return finished
 	case run.stop != nil && run.stop.Signal == 0:
 		return failed
@@ -135,6 +135,8 @@ type runState struct {
 	jobID    string       // of the last launch
 	stop     *rundir.Stop // of the last launch, unless it crashed
 }
+
+func (run runState) complete() bool { return run.stop != nil && run.stop.Complete }
 
 func survey(dir string) (run runState) {
 	folder, err := rundir.Open(dir)

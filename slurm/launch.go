@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -42,15 +44,27 @@ func (w Work) Launch(ctx context.Context, a *Allocation, notes io.Writer) (int, 
 	if err != nil {
 		return 0, errors.Join(err, link.conclude(ctx, failed, ownError))
 	}
-	// Where pre-emption has a grace time, SIGTERM goes at first to the ranks alone.
 	run := survey(w.Dir)
-	if terminated || run.jobID == a.JobID && run.stop != nil && run.stop.Signal == syscall.SIGTERM {
+	if terminated || status != 0 && !run.complete() && requeueIfPreempted(ctx, a.JobID) {
 		// Cancelled, pre-empted or requeued: whichever job runs next takes stock.
 		return status, nil
 	}
 	outOfTime := status == 128+int(syscall.SIGUSR1) || !stopAt.IsZero() && time.Now().After(stopAt)
 	err = link.conclude(ctx, run.judge(link.record, status, outOfTime), status)
 	return link.jobStatus(), err
+}
+
+// requeueIfPreempted is for pre-emption with a grace time, when SIGTERM goes to the
+// ranks alone. SLURM would take a job that then ends promptly to have failed.
+func requeueIfPreempted(ctx context.Context, id string) bool {
+	job, _ := ask(ctx, "scontrol", "show", "job", id)
+	if !regexp.MustCompile(`\sPreemptTime=\d`).MatchString(job) {
+		return false
+	}
+	if strings.Contains(job, " Requeue=1 ") {
+		_, _ = ask(ctx, "scontrol", "requeue", id) // failing that, the follower takes over
+	}
+	return true
 }
 
 func (w Work) run(a *Allocation, stopAt time.Time, signals <-chan os.Signal) (status int, terminated bool, err error) {

@@ -5,14 +5,31 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/ebitengine/purego"
 )
 
-// keepSignalHandlers stops network libraries from taking over signals as they
-// load. Theirs would turn a nil dereference in one task into a dead job.
+// keepSignalHandlers undoes, when restore is called, what a library has done to
+// the handling of signals. UCX's handler would turn a nil dereference in one task
+// into a dead job, and MPICH's for SIGUSR1 runs on a stack that Go cannot survive.
 func keepSignalHandlers() (restore func()) {
-	return setDefaults(map[string]string{
+	type action [32]uint64 // room for any system's struct sigaction
+	var sigaction func(signal int32, set, old *action) int32
+	purego.RegisterLibFunc(&sigaction, purego.RTLD_DEFAULT, "sigaction")
+	saved := make([]action, 32)
+	for signal := 1; signal < len(saved); signal++ {
+		sigaction(int32(signal), nil, &saved[signal])
+	}
+	// Those that can be asked not to interfere even for a moment.
+	unset := setDefaults(map[string]string{
 		"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0", "IPATH_NO_BACKTRACE": "1", "HFI_NO_BACKTRACE": "1",
 	})
+	return func() {
+		unset()
+		for signal := 1; signal < len(saved); signal++ {
+			sigaction(int32(signal), &saved[signal], nil)
+		}
+	}
 }
 
 // separateSharedMemory is for a machine that hosts several SLURM nodes. Open MPI

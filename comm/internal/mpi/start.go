@@ -43,6 +43,7 @@ func Run(launch launcher.Launch, deliver wire.Deliver, fn func(*Transport)) erro
 	t := newTransport(lib, deliver)
 	onOwnGoroutine(func() { fn(t) })
 	t.close()
+	defer keepSignalHandlers()()
 	purego.SyscallN(lib.finalize)
 	return nil
 }
