@@ -16,12 +16,18 @@ func inJob(script string) string {
 
 func TestEveryLauncherReachesBothNodes(t *testing.T) {
 	c := startCluster(t)
+	c.run("taskfarm example e --model small")
 	for i, launcher := range []string{"srun --mpi=pmix", "srun --mpi=pmi2", "mpirun.openmpi -n 6", "mpirun.mpich -n 6", ""} {
 		c.run(inJob(fmt.Sprintf("%s taskfarm run --out r%d --array 1-12 -- 'sleep 0.3; echo {}'", launcher, i)))
 		j := c.journal(fmt.Sprint("r", i))
 		c.eachDoneOnce(j, 12)
 		if got := fmt.Sprint(j.launches[0].Hosts); got != "[n1 n1 n1 n1 n2 n2]" {
 			t.Errorf("%q: ranks on %s", launcher, got)
+		}
+		c.run(inJob(fmt.Sprintf("%s taskfarm sample --out s%d --seed 1 e/model.toml", launcher, i)))
+		c.run(fmt.Sprintf("cmp s0/summary.csv s%d/summary.csv", i))
+		if hosts := c.journal(fmt.Sprint("s", i)).launches[0].Hosts; len(hosts) != 6 {
+			t.Errorf("%q: sampled on %v", launcher, hosts)
 		}
 		if launcher != "" {
 			c.prints(inJob(launcher+" squares 2>/dev/null"), "sum 650 on 6 ranks")

@@ -68,11 +68,12 @@ func (l *link) queueFollower(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	id, err := enqueue(ctx, script+"\n", l.notes, "--dependency=afterany:"+l.ID, "--job-name="+l.Name)
+	id, err := enqueue(ctx, script+"\n", l.notes, "--dependency=afterany:"+l.ID, "--job-name="+l.Name, "--begin=now")
 	if err != nil {
 		return err
 	}
 	l.Next = id
+	_, _ = ask(ctx, "scontrol", "release", id) // --hold, like --begin, was meant for the first job
 	return record{ID: id, Name: l.Name, Repeat: l.Repeat + 1, After: l.ID}.save(l.dir)
 }
 

@@ -44,7 +44,8 @@ func TestRepeatStopsWithoutProgress(t *testing.T) {
 func TestRepeatOutlivesAKilledJob(t *testing.T) {
 	c := startCluster(t)
 	c.run(`printf 'true\n[ -e killed ] || { sleep 1.5; touch ready; sleep 100; }\n' > tasks.txt`)
-	id := c.run("taskfarm submit --repeat 1 -- run --out r tasks.txt 2>/dev/null")
+	id := c.run("taskfarm submit --hold --begin now+1hour --repeat 1 -- run --out r tasks.txt 2>/dev/null")
+	c.run("scontrol update StartTime=now JobId=" + id + "; scontrol release " + id)
 	c.until("[ -e ready ]")
 	c.run("touch killed; scancel --full --signal=KILL " + id)
 	c.until(queueIsEmpty)
@@ -162,7 +163,7 @@ func TestStatusAndCancel(t *testing.T) {
 
 func TestRefusalsLeaveNothingBehind(t *testing.T) {
 	c := startCluster(t)
-	c.run(`echo true > tasks.txt; printf '[parameters]\nmu = "gauss(0, 1)"\n' > model.toml`)
+	c.run(`echo true > tasks.txt; printf '[parameters]\nmu = "gauss(0, 1)"\n[likelihood]\ny = "normal(mu, 1)"\n' > model.toml`)
 	for arguments, want := range map[string]string{
 		"--partition nowhere -- run tasks.txt":          "invalid partition specified: nowhere",
 		"--no-such-option -- run tasks.txt":             "unrecognized option",
