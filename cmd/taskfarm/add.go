@@ -22,7 +22,7 @@ func addCommand() *cobra.Command {
 			if err := readList(cmd, args, &list, false); err != nil {
 				return err
 			}
-			added, live, err := shell.Add(args[0], list)
+			added, live, err := shell.Add(cmd.Context(), args[0], list)
 			if err != nil {
 				return err
 			}

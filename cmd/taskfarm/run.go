@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -52,6 +54,7 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // `| head` must stop the run, not crash it
 			return job.Run(taskfarm.Signals(cmd.Context()), adjust(cfg))
 		},
 	}

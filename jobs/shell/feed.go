@@ -18,14 +18,15 @@ const pollInterval = 200 * time.Millisecond
 
 // A feed hands the stored list to the farm, and then whatever is added to it.
 type feed struct {
-	job    *Job
-	farm   *taskfarm.Farm
-	atOnce int                   // the most tasks that may be out
-	wanted func(number int) bool // nil for all
+	job          *Job
+	farm         *taskfarm.Farm
+	atOnce       int                   // the most tasks that may be out
+	wanted       func(number int) bool // nil for all
+	checkScripts func(from cursor) error
 
 	looking       sync.Mutex
 	cancellations list.Cancellations
-	countedParts  int
+	counted       cursor
 
 	tasks, out atomic.Int64 // in all; handed over and not yet ended
 	awaited    atomic.Int64 // the feed sleeps until out is below this
@@ -35,7 +36,7 @@ type feed struct {
 
 func (l *launch) newFeed() (*feed, error) {
 	dir := l.farm.Dir()
-	f := &feed{job: l.job, farm: l.farm, atOnce: math.MaxInt, cancellations: list.Cancellations{Dir: dir}, changed: make(chan struct{}, 1)}
+	f := &feed{job: l.job, farm: l.farm, checkScripts: l.checkScripts, atOnce: math.MaxInt, cancellations: list.Cancellations{Dir: dir}, changed: make(chan struct{}, 1)}
 	if l.halt.Active() {
 		f.atOnce = l.farm.Groups(l.cfg.GroupSize) // a task that is queued could not be held back
 	}
@@ -86,15 +87,19 @@ func (f *feed) look() error {
 	if err != nil || f.wanted != nil {
 		return err
 	}
-	for part, err := range list.Parts(f.farm.Dir(), f.countedParts) {
+	before := f.counted
+	for part, err := range list.Parts(f.farm.Dir(), before.part) {
 		if err != nil {
 			return err
 		}
-		f.countedParts++
+		f.counted = cursor{f.counted.part + 1, f.counted.tasks + part.Count}
 		f.expect(part.Count)
 		f.wake()
 	}
-	return nil
+	if before.part == 0 || before == f.counted {
+		return nil
+	}
+	return f.checkScripts(before)
 }
 
 func (f *feed) wake() {
@@ -136,32 +141,33 @@ func (f *feed) await(ctx context.Context, limit int, ready func() bool) bool {
 // inputs ends when every task has, and no more have been added.
 func (f *feed) inputs(ctx context.Context, fail context.CancelCauseFunc) iter.Seq[input] {
 	return func(yield func(input) bool) {
-		var at cursor
-		dir := f.farm.Dir()
-		added := func() bool { return list.Has(dir, at.part) }
-		for more := true; more; more = added() {
-			if err := cmp.Or(list.Accept(dir, f.wanted == nil), f.look()); err != nil {
-				fail(err)
-				return
+		if err := f.run(ctx, yield); err != nil {
+			fail(err)
+		}
+	}
+}
+
+func (f *feed) run(ctx context.Context, yield func(input) bool) error {
+	var at cursor
+	dir := f.farm.Dir()
+	added := func() bool { return list.Has(dir, at.part) }
+	for {
+		if err := cmp.Or(list.Accept(dir, f.wanted == nil), f.look()); err != nil {
+			return err
+		}
+		for e, err := range f.job.stored(dir, &at, f.wanted) {
+			if err != nil || !f.await(ctx, min(f.atOnce, cmp.Or(e.recipe.atOnce, math.MaxInt)), nil) {
+				return err
 			}
-			for e, err := range f.job.stored(dir, &at, f.wanted) {
-				if err != nil {
-					fail(err)
-					return
-				}
-				if !f.await(ctx, min(f.atOnce, cmp.Or(e.recipe.atOnce, math.MaxInt)), nil) {
-					return
-				}
-				if f.out.Add(1); !yield(e.input) {
-					return
-				}
+			if f.out.Add(1); !yield(e.input) {
+				return nil
 			}
-			if !f.await(ctx, 1, added) {
-				return
-			}
-			if err := list.Accept(dir, added()); err != nil {
-				fail(err)
-			}
+		}
+		if err := f.look(); err != nil || !f.await(ctx, 1, added) { // the look counts a part that came meanwhile
+			return err
+		}
+		if err := list.Accept(dir, added()); err != nil || !added() {
+			return err
 		}
 	}
 }

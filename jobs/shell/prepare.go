@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/halt"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/scripts"
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 )
@@ -33,27 +33,44 @@ func (j *Job) validate() error {
 	return err
 }
 
-// tasks yields what a launch in dir would be given, and stores nothing.
-func (j *Job) tasks(dir string) iter.Seq2[entry, error] {
-	return func(yield func(entry, error) bool) {
-		var at cursor
-		if !j.IsZero() {
-			h, s, err := j.open(list.Header{})
-			if err != nil {
-				yield(entry{}, err)
-				return
-			}
-			for e, err := range j.given(h, s) {
-				if at.tasks++; !yield(e, err) {
-					return
-				}
-			}
-			at.part++
+// eachTask calls visit with what a launch in dir would be given, and stores nothing.
+func (j *Job) eachTask(dir string, visit func(input)) error {
+	var at cursor
+	if !j.IsZero() {
+		r, rows, err := j.openRecipe(list.Header{})
+		if err != nil {
+			return err
 		}
-		if HasList(dir) {
-			j.stored(dir, &at, nil)(yield)
+		if err := eachRow(rows, func(number int, values []string) error {
+			in, err := r.input(number, values)
+			if at.tasks++; err == nil {
+				visit(in)
+			}
+			return err
+		}); err != nil {
+			return err
 		}
+		at.part++
 	}
+	if !HasList(dir) {
+		return nil
+	}
+	for e, err := range j.stored(dir, &at, nil) {
+		if err != nil {
+			return err
+		}
+		visit(e.input)
+	}
+	return nil
+}
+
+func (j *Job) openRecipe(inherited list.Header) (*recipe, source.Source, error) {
+	h, rows, err := j.open(inherited)
+	if err != nil {
+		return nil, rows, err
+	}
+	r, err := j.recipe(h)
+	return r, rows, err
 }
 
 // Check reads the whole list and reports what a run in dir would refuse, on any machine. Nothing runs.
@@ -61,12 +78,7 @@ func (j *Job) Check(dir string) error {
 	if err := j.validate(); err != nil {
 		return err
 	}
-	for _, err := range j.tasks(dir) {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return j.eachTask(dir, func(input) {})
 }
 
 // DryRun prints the commands that a run would start.
@@ -88,36 +100,38 @@ func (j *Job) DryRun(cfg taskfarm.Config) error {
 		}
 	}
 	out := bufio.NewWriter(j.Stdout)
-	defer out.Flush()
-	for e, err := range j.tasks(dir) {
-		if err != nil {
-			return err
+	return cmp.Or(j.eachTask(dir, func(in input) {
+		if !skip(in) {
+			fmt.Fprintln(out, template.Late{Slot: "1"}.Fill(in.Tag+in.Command))
 		}
-		if !skip(e.input) {
-			fmt.Fprintln(out, template.Late{Slot: "1"}.Fill(e.Tag+e.Command))
-		}
-	}
-	return out.Flush()
+	}), out.Flush())
 }
 
-// draft checks a list and writes it into dir, still unseen. The caller discards the draft.
-func (j *Job) draft(dir string, inherited list.Header, each func(entry) error) (*list.Draft, error) {
-	h, s, err := j.open(inherited)
+// draft checks a list, shows it to the finder and writes it into dir, still unseen. The caller discards the draft.
+func (j *Job) draft(ctx context.Context, dir string, inherited list.Header, finder *scripts.Finder) (*list.Draft, error) {
+	r, rows, err := j.openRecipe(inherited)
 	if err != nil {
 		return nil, err
 	}
-	d, err := list.NewDraft(dir, h)
+	d, err := list.NewDraft(dir, r.Header)
 	if err != nil {
 		return nil, err
 	}
-	for e, err := range j.given(h, s) {
-		if err == nil {
-			err = cmp.Or(d.Add(e.values), each(e))
+	// Most templates tell all there is to know, and their rows need only be copied.
+	inspect := r.command == nil || finder.Skim(r.Command) || !r.command.TakesAnything()
+	err = eachRow(rows, func(number int, values []string) error {
+		if inspect {
+			line, err := r.line(number, values)
+			if err != nil {
+				return err
+			}
+			finder.Skim(line)
 		}
-		if err != nil {
-			d.Discard()
-			return nil, err
-		}
+		return cmp.Or(d.Add(values), ctx.Err())
+	})
+	if err != nil {
+		d.Discard()
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return d, nil
 }
@@ -125,26 +139,18 @@ func (j *Job) draft(dir string, inherited list.Header, each func(entry) error) (
 // prepare stores the list, unless it names a script that has changed since the run began.
 // The function it returns waits until the list is on disk.
 func (l *launch) prepare(ctx context.Context) (synced func() error, err error) {
-	finder, rest := scripts.NewFinder(), cursor{}
 	if l.job.IsZero() {
 		if err := l.checkDirectory(); err != nil {
 			return nil, err
 		}
-		return func() error { return nil }, l.checkScripts(finder, rest)
+		return func() error { return nil }, l.checkScripts(cursor{})
 	}
-	d, err := l.job.draft(l.farm.Dir(), list.Header{}, func(e entry) error {
-		finder.Skim(e.Command)
-		rest.tasks++
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		return nil
-	})
+	d, err := l.job.draft(ctx, l.farm.Dir(), list.Header{}, l.scripts)
 	if err != nil {
 		return nil, err
 	}
-	rest.part++
-	if err = l.checkScripts(finder, rest); err == nil {
+	rest := cursor{part: 1, tasks: d.Count()}
+	if err = l.checkScripts(rest); err == nil {
 		err = d.Replace()
 	}
 	if err != nil {
@@ -157,17 +163,18 @@ func (l *launch) prepare(ctx context.Context) (synced func() error, err error) {
 }
 
 // checkScripts makes the run depend on the scripts found so far, and on those in the rest of the stored list.
-func (l *launch) checkScripts(finder *scripts.Finder, rest cursor) error {
+func (l *launch) checkScripts(rest cursor) error {
 	for e, err := range l.job.stored(l.farm.Dir(), &rest, nil) {
 		if err != nil {
 			return err
 		}
-		finder.Skim(e.Command)
+		l.scripts.Skim(e.Command)
 	}
-	for _, path := range slices.Sorted(maps.Keys(finder.Digests)) {
-		if err := l.farm.DependsOn(path, finder.Digests[path]); err != nil {
+	for _, path := range slices.Sorted(maps.Keys(l.scripts.Digests)) {
+		if err := l.farm.DependsOn(path, l.scripts.Digests[path]); err != nil {
 			return err
 		}
 	}
+	clear(l.scripts.Digests)
 	return nil
 }

@@ -68,9 +68,6 @@ func (j *Job) recipe(h list.Header) (*recipe, error) {
 }
 
 func (r *recipe) input(number int, values []string) (in input, err error) {
-	if slices.ContainsFunc(values, func(v string) bool { return strings.IndexByte(v, 0) >= 0 }) {
-		return in, source.ErrNUL
-	}
 	in = input{Number: number, ArrayEnv: r.arrayEnv}
 	if r.Array != "" {
 		in.ArrayIndex = values[len(values)-1]
@@ -82,12 +79,15 @@ func (r *recipe) input(number int, values []string) (in input, err error) {
 	if r.log != nil {
 		in.Log, _ = r.log.Fill(number, values)
 	}
-	if r.command == nil {
-		in.Command = strings.Join(values, " ")
-		return in, nil
-	}
-	in.Command, err = r.command.Fill(number, values)
+	in.Command, err = r.line(number, values)
 	return in, err
+}
+
+func (r *recipe) line(number int, values []string) (string, error) {
+	if r.command == nil {
+		return strings.Join(values, " "), nil
+	}
+	return r.command.Fill(number, values)
 }
 
 // An entry is a task of a list. Its values last until the next entry is read.
@@ -97,29 +97,23 @@ type entry struct {
 	values []string
 }
 
-// given checks and yields the tasks of a list that is not yet stored.
-func (j *Job) given(h list.Header, s source.Source) iter.Seq2[entry, error] {
-	return func(yield func(entry, error) bool) {
-		r, err := j.recipe(h)
-		if err != nil {
-			yield(entry{}, err)
-			return
+// eachRow calls visit with each row of a list that is not yet stored. Errors name the row.
+func eachRow(s source.Source, visit func(number int, values []string) error) error {
+	number := 0
+	for row, err := range s.Rows {
+		switch number++; {
+		case err != nil:
+			return err
+		case number > source.MaxTasks:
+			return source.ErrTooMany
+		case slices.ContainsFunc(row.Values, func(v string) bool { return strings.IndexByte(v, 0) >= 0 }):
+			return row.Explain(source.ErrNUL)
 		}
-		number := 0
-		for row, err := range s.Rows {
-			e := entry{recipe: r, values: row.Values}
-			if number++; number > source.MaxTasks {
-				err = source.ErrTooMany
-			} else if err == nil {
-				if e.input, err = r.input(number, row.Values); err != nil {
-					err = row.Explain(err)
-				}
-			}
-			if !yield(e, err) || err != nil {
-				return
-			}
+		if err := visit(number, row.Values); err != nil {
+			return row.Explain(err)
 		}
 	}
+	return nil
 }
 
 // A cursor is a place between two parts of a stored list.

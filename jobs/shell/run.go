@@ -8,12 +8,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/console"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/halt"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/scripts"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
@@ -59,6 +61,7 @@ type launch struct {
 	halt    halt.Rule
 	jobLog  *jobLog
 	trial   trial
+	scripts *scripts.Finder
 	began   time.Time
 
 	failures console.Failures
@@ -71,6 +74,7 @@ type launch struct {
 
 func (l *launch) run(ctx context.Context) (err error) {
 	l.halt, _ = halt.Parse(l.job.Halt) // validated
+	l.scripts = scripts.NewFinder()
 	synced, err := l.prepare(ctx)
 	if err != nil {
 		return err
@@ -202,7 +206,11 @@ func (l *launch) print(o outcome) error {
 	if o.Resumed {
 		return nil
 	}
-	return l.console.Task(shown(o.Input.Tag, o.Value), o.Output, o.ErrorOutput)
+	err := l.console.Task(shown(o.Input.Tag, o.Value), o.Output, o.ErrorOutput)
+	if errors.Is(err, syscall.EPIPE) {
+		return &taskfarm.Stopped{Reason: "stopped because no one reads the output", Signal: syscall.SIGPIPE}
+	}
+	return err
 }
 
 func (l *launch) status() int {
@@ -225,7 +233,7 @@ func (l *launch) summarize() {
 	if p.Resumed > 0 {
 		earlier = fmt.Sprintf(" (%d from earlier)", p.Resumed)
 	}
-	l.console.Say("taskfarm: %s%s in %s; the run folder is %s", p.Counts(), earlier, console.Duration(p.Elapsed), dir)
+	l.console.Say("taskfarm: %s%s, after %s; the run folder is %s", p.Counts(), earlier, console.Duration(p.Elapsed), dir)
 	for _, line := range l.failures.Lines() {
 		l.console.Say("  %s", line)
 	}

@@ -1,11 +1,13 @@
 package shell
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"strings"
 
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/scripts"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
@@ -13,7 +15,7 @@ import (
 
 // Add appends tasks to the run in dir. Values without a command get the run's own.
 // It reports how many there were, and whether a live launch will run them.
-func Add(dir string, l List) (added int, live bool, err error) {
+func Add(ctx context.Context, dir string, l List) (added int, live bool, err error) {
 	run, err := openRun(dir)
 	if err != nil {
 		return 0, false, err
@@ -28,7 +30,7 @@ func Add(dir string, l List) (added int, live bool, err error) {
 		// A command alone is one task. It must not wait for values on standard input.
 		l, first.Command = List{Words: []string{":::", template.Join(command, l.Literal)}}, ""
 	}
-	d, err := (&Job{List: l}).draft(dir, first.Header, func(entry) error { added++; return nil })
+	d, err := (&Job{List: l}).draft(ctx, dir, first.Header, scripts.NewFinder())
 	if err != nil {
 		return 0, false, err
 	}
@@ -36,7 +38,7 @@ func Add(dir string, l List) (added int, live bool, err error) {
 	if err := d.Append(); err != nil {
 		return 0, false, err
 	}
-	return added, list.Accepting(dir) && run.Live(), nil
+	return d.Count(), list.Accepting(dir) && run.Live(), nil
 }
 
 func hasFields(command []string) bool {

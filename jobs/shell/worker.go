@@ -79,8 +79,8 @@ func (w *worker) run(t *taskfarm.Task, in input) (Usage, error) {
 		stdout, stderr = io.MultiWriter(stdout, log), io.MultiWriter(stderr, log)
 	}
 	report, err := w.keeper.Run(t.Context(), w.request(t, in, late), stdout, stderr)
-	if err != nil {
-		w.close()
+	if err != nil || len(in.Command)+len(report.Result) > 1<<20 {
+		w.close() // a keeper that has grown would count towards later tasks' peak memory
 	}
 	if err != nil || report.Signalled || endsJobs(report) {
 		awaitStop(t.Context(), report.Signalled)

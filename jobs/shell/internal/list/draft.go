@@ -2,20 +2,44 @@ package list
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Draft is a part being written. No one sees it before Replace or Append.
 type Draft struct {
-	dir   string
-	file  *os.File
-	out   *bufio.Writer
-	count int
+	dir    string
+	file   *os.File
+	out    *bufio.Writer
+	behind writeBehind
+	count  int
+}
+
+// writeBehind writes one buffer while the next is filled: the first task is waiting for both.
+type writeBehind struct {
+	file    *os.File
+	copied  []byte
+	writing errgroup.Group
+}
+
+func (w *writeBehind) Write(b []byte) (int, error) {
+	if err := w.writing.Wait(); err != nil {
+		return 0, err
+	}
+	w.copied = append(w.copied[:0], b...)
+	w.writing.Go(func() error {
+		_, err := w.file.Write(w.copied)
+		return err
+	})
+	return len(b), nil
 }
 
 // NewDraft starts a part in dir. Call Discard when done with it.
@@ -24,7 +48,8 @@ func NewDraft(dir string, h Header) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{dir: dir, file: file, out: bufio.NewWriterSize(file, 256<<10)}
+	d := &Draft{dir: dir, file: file, behind: writeBehind{file: file}}
+	d.out = bufio.NewWriterSize(&d.behind, 1<<20)
 	fmt.Fprintf(d.out, firstLine, 0)
 	inputs := "inputs"
 	if h.Table {
@@ -38,6 +63,9 @@ func NewDraft(dir string, h Header) (*Draft, error) {
 	return d, nil
 }
 
+// Count returns the number of tasks so far.
+func (d *Draft) Count() int { return d.count }
+
 // Add adds one task.
 func (d *Draft) Add(values []string) error {
 	d.count++
@@ -49,13 +77,21 @@ func (d *Draft) write(values []string) error {
 		if i > 0 {
 			_ = d.out.WriteByte('\t') // a bufio.Writer keeps its error for the last write
 		}
-		_, _ = d.out.WriteString(escape.Replace(v))
+		if needsEscape(v) {
+			v = escape.Replace(v)
+		}
+		_, _ = d.out.WriteString(v)
 	}
 	return d.out.WriteByte('\n')
 }
 
+// needsEscape is several times quicker than ContainsAny, which tells in a list of millions.
+func needsEscape(v string) bool {
+	return strings.IndexByte(v, '\\')&strings.IndexByte(v, '\t')&strings.IndexByte(v, '\n')&strings.IndexByte(v, '\r') >= 0
+}
+
 func (d *Draft) finish() error {
-	if err := errors.Join(d.out.Flush(), os.MkdirAll(filepath.Join(d.dir, Folder), 0o777)); err != nil {
+	if err := cmp.Or(d.out.Flush(), d.behind.writing.Wait(), os.MkdirAll(filepath.Join(d.dir, Folder), 0o777)); err != nil {
 		return err
 	}
 	_, err := d.file.WriteAt(fmt.Appendf(nil, firstLine, d.count), 0)

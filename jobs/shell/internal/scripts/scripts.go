@@ -50,6 +50,7 @@ type Finder struct {
 	Digests map[string]string // by path
 	shell   *bash.Shell
 	seen    map[string]bool
+	last    [8]skimmed // the commands of the previous line
 }
 
 // NewFinder looks in this process's directory and PATH.
@@ -66,27 +67,48 @@ func byteSet(members string) (set [256]bool) {
 	return set
 }
 
-// Skim notes the scripts of one command.
-func (f *Finder) Skim(command string) {
-	dir, after := "", wrapper
-	for i := 0; i < len(command); {
-		if command[i] == ')' {
-			dir = "" // a subshell's cd ends with it
+// Skim notes the scripts of one line. Given a template, it reports whether a replacement string may name another.
+func (f *Finder) Skim(line string) (varies bool) {
+	dir := ""
+	for n := 0; line != "" && len(f.seen) < maxNames; n++ {
+		// Neighbouring lines mostly differ only in their arguments.
+		last := &f.last[n%len(f.last)]
+		if last.head == "" || dir != last.dir || !strings.HasPrefix(line, last.head) {
+			*last = f.skimCommand(line, dir)
 		}
-		if ends[command[i]] {
-			after = wrapper
+		varies = varies || strings.IndexByte(last.head, '{') >= 0
+		i := len(last.head)
+		for i < len(line) && !ends[line[i]] {
+			i++
 		}
-		if blanks[command[i]] || after == program {
+		for dir = last.next; i < len(line) && blanks[line[i]]; i++ {
+			if line[i] == ')' {
+				dir = "" // a subshell's cd ends with it
+			}
+		}
+		if !strings.HasSuffix(last.head, " ") {
+			last.head = "" // its last word may go on in another line
+		}
+		line = line[i:]
+	}
+	return varies
+}
+
+// A skimmed is the start of a command, up to its arguments, with the directory before and after it.
+type skimmed struct{ head, dir, next string }
+
+func (f *Finder) skimCommand(line, dir string) skimmed {
+	s, i := skimmed{dir: dir, next: dir}, 0
+	for after := wrapper; after != program && i < len(line) && !ends[line[i]]; {
+		if blanks[line[i]] {
 			i++
 			continue
 		}
 		var word string
-		word, i = nextWord(command, i)
-		switch {
+		switch word, i = nextWord(line, i); {
 		case after == changeDirectory:
-			dir, after = within(dir, word), program
-		case word == "" || word[0] == '-' || strings.IndexByte(word, '=') >= 0 || strings.Trim(word, "0123456789.smhd") == "" && word[0] <= '9' && word != ".":
-			// an option, an assignment, or the number that an option takes
+			s.next, after = within(dir, word), program
+		case word == "" || word[0] == '-' || strings.IndexByte(word, '=') >= 0 || after == wrapper && isAmount(word):
 		case after == interpreter:
 			f.note(within(dir, word), false)
 			after = program
@@ -97,7 +119,18 @@ func (f *Finder) Skim(command string) {
 				f.note(word, true)
 			}
 		}
+		if after == program && strings.HasPrefix(line[i:], " ") {
+			s.head = line[:i+1]
+			return s
+		}
 	}
+	s.head = strings.TrimRight(line[:i], " ")
+	return s
+}
+
+// isAmount recognises the 4 in `mpirun -n 4` and the 5m in `timeout 5m`.
+func isAmount(word string) bool {
+	return word[0] >= '0' && word[0] <= '9' && strings.Trim(word, "0123456789.smhd") == ""
 }
 
 func nextWord(command string, i int) (word string, end int) {
@@ -129,7 +162,7 @@ func within(dir, path string) string {
 }
 
 func (f *Finder) note(name string, onPath bool) {
-	if f.seen[name] || len(f.seen) >= maxNames {
+	if f.seen[name] {
 		return
 	}
 	f.seen[strings.Clone(name)] = true

@@ -29,6 +29,8 @@ func TestFindsScriptsAndNotData(t *testing.T) {
 		"/bin/cat data; ./missing":                "",
 	} {
 		f := NewFinder()
+		f.Skim("./si")
+		f.Skim("python3 ; (cd . && ./run 1)")
 		f.Skim(command)
 		if got := strings.Join(slices.Sorted(maps.Keys(f.Digests)), ","); got != want {
 			t.Errorf("%s: found %q, want %q", command, got, want)
@@ -36,11 +38,14 @@ func TestFindsScriptsAndNotData(t *testing.T) {
 	}
 }
 
-func FuzzNextWord(f *testing.F) {
-	f.Add(`a"b c"'; $X`)
+func FuzzSkim(f *testing.F) {
+	f.Add(`(cd a) | a"b c"'; $X`)
 	f.Fuzz(func(t *testing.T, command string) {
-		if _, end := nextWord(command, 0); command != "" && !blanks[command[0]] && (end == 0 || end > len(command)) {
-			t.Errorf("%q ends at %d", command, end)
+		finder := NewFinder()
+		finder.Skim(command)
+		names := len(finder.seen)
+		if finder.Skim(command); len(finder.seen) != names {
+			t.Errorf("%q names other scripts the second time", command)
 		}
 	})
 }

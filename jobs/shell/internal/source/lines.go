@@ -30,7 +30,9 @@ func Commands(path string) Source {
 	unfinished := ""
 	return fromFile(path, func(line string) (string, error) {
 		if unfinished == "" {
-			line = strings.TrimLeft(line, " \t")
+			for line != "" && (line[0] == ' ' || line[0] == '\t') {
+				line = line[1:]
+			}
 			if comment, ok := strings.CutPrefix(line, "#"); ok {
 				return "", refuseDirective(comment)
 			}

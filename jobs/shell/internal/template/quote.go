@@ -3,6 +3,7 @@ package template
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -66,10 +67,9 @@ func (s site) literal() bool {
 	return false
 }
 
-// expands reports whether the innermost shell would expand a variable here.
-func (s site) expands() bool {
-	q := s[len(s)-1].quoting
-	return !s.literal() && (q == bare || q == doubleQuoted)
+// is reports whether the innermost shell sees the field in one of these ways.
+func (s site) is(ways ...quoting) bool {
+	return !s.literal() && slices.Contains(ways, s[len(s)-1].quoting)
 }
 
 func (s site) refusal() string {

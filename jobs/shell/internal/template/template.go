@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // A Template is a command, or plain text, with fields.
@@ -40,13 +42,13 @@ const (
 	taskNumber
 	lateValue
 	unknownName
+	unknownPosition // in quotes it is someone else's syntax, like the count in "[0-9]{4}"
 )
 
 var (
 	braces   = regexp.MustCompile(`\{[^{}\n]*\}`)
 	position = regexp.MustCompile(`^(-?[0-9]+)?(\.|/|//|/\.)?$`)
 	columned = regexp.MustCompile(`^(.+?)(\.|//|/\.|/)$`)
-	nameLike = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 	// GNU parallel has these and we do not. Left in a command they would pass for text.
 	foreign = regexp.MustCompile(`^(=.*=|[0-9]+=.*=)$`)
 )
@@ -58,8 +60,8 @@ func Text(text string, in Inputs) (*Template, error) {
 		return nil, err
 	}
 	for i := range t.fields {
-		if t.fields[i].input == unknownName {
-			return nil, in.noColumn(t.fields[i].name)
+		if t.fields[i].input <= unknownName {
+			return nil, in.unknown(t.fields[i].name)
 		}
 	}
 	return t, nil
@@ -78,9 +80,9 @@ func Command(text string, in Inputs) (*Template, error) {
 	carried := ""
 	for _, f := range t.fields {
 		switch {
-		case f.input == unknownName && f.site.expands():
-			return nil, in.noColumn(f.name)
-		case f.input == unknownName, f.site.literal():
+		case f.input == unknownName && f.site.is(bare, doubleQuoted), f.input == unknownPosition && f.site.is(bare):
+			return nil, in.unknown(f.name)
+		case f.input <= unknownName, f.site.literal():
 			carried += f.before + f.name
 		case f.site.refusal() != "":
 			return nil, fmt.Errorf("%s cannot stand %s", f.name, f.site.refusal())
@@ -92,8 +94,8 @@ func Command(text string, in Inputs) (*Template, error) {
 	return &Template{fields: kept, tail: carried + t.tail}, nil
 }
 
-func (in Inputs) noColumn(name string) error {
-	return fmt.Errorf("%s is not a column; the columns are %s (braces that are meant as text go in single quotes)",
+func (in Inputs) unknown(name string) error {
+	return fmt.Errorf("%s names no input; the inputs are %s (braces that are meant as text go in single quotes)",
 		name, strings.Join(in.Names, ", "))
 }
 
@@ -144,8 +146,10 @@ func (in Inputs) field(name string) (f field, isField bool, err error) {
 		if f.input = n - 1; n < 0 {
 			f.input = len(in.Names) + n
 		}
-		// Beyond the last input it is someone else's syntax, like the count in [0-9]{4}.
-		return f, f.input >= 0 && f.input < len(in.Names), nil
+		if f.input < 0 || f.input >= len(in.Names) {
+			f.input = unknownPosition
+		}
+		return f, true, nil
 	}
 	if m := columned.FindStringSubmatch(inside); m != nil && in.find(m[1]) >= 0 {
 		f.input, f.trim = in.find(m[1]), m[2]
@@ -158,7 +162,7 @@ func (in Inputs) field(name string) (f field, isField bool, err error) {
 		f.input = lateValue
 	case foreign.MatchString(inside):
 		return f, false, fmt.Errorf("%s: GNU parallel's Perl expressions are not supported", name)
-	case in.Table && nameLike.MatchString(inside):
+	case in.Table && syntax.ValidName(inside):
 		f.input = unknownName
 	default:
 		return f, false, nil
@@ -172,6 +176,13 @@ func (t *Template) HasFields() bool { return len(t.fields) > 0 }
 // UsesInputs reports whether any field takes its value from a task's inputs.
 func (t *Template) UsesInputs() bool {
 	return slices.ContainsFunc(t.fields, func(f field) bool { return f.input >= everyInput })
+}
+
+// TakesAnything reports whether Fill accepts every value.
+func (t *Template) TakesAnything() bool {
+	return !slices.ContainsFunc(t.fields, func(f field) bool {
+		return slices.ContainsFunc(f.site, func(l layer) bool { return l.limit != anything || l.delimiter != "" })
+	})
 }
 
 // Fill returns the text for task number n. Fields known only where the task runs are left for [Late].

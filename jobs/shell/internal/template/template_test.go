@@ -68,7 +68,7 @@ func TestSitesThatCannotBeQuotedRefuseCode(t *testing.T) {
 		}
 	}
 	for command, value := range map[string]string{
-		"cat <<'END'\n{}\nEND": "x\nEND\necho run", "cat <<'END'\nE{}\nEND": "ND", "cat <<{}\nx\n{}": "a", `echo "${}"`: "HOME", `echo "{}`: "a", `echo {= s/a/b/ =}`: "a",
+		"cat <<'END'\n{}\nEND": "x\nEND\necho run", "cat <<'END'\nE{}\nEND": "ND", "cat <<{}\nx\n{}": "a", `echo "${}"`: "HOME", `echo "{}`: "a", `echo {= s/a/b/ =}`: "a", `echo {2}`: "a",
 	} {
 		if got, err := fill(command, one, value); err == nil {
 			t.Errorf("%s became %s", command, got)
