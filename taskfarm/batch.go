@@ -18,9 +18,9 @@ import (
 func (f *Func[In, Out]) Map(ctx context.Context, farm *Farm, inputs []In, options ...Option) ([]Out, error) {
 	results := make([]Out, len(inputs))
 	var failures Failures
-	err := f.batch(ctx, farm, slices.Values(inputs), len(inputs), options, func(t *dispatch.Ticket) bool {
-		if failure := f.unpack(t, &results[t.Index]); failure != nil {
-			clear(results[t.Index : t.Index+1])
+	err := f.batch(ctx, farm, slices.Values(inputs), len(inputs), options, func(t *dispatch.Ended) bool {
+		if failure := f.unpack(t, &results[t.Index()]); failure != nil {
+			clear(results[t.Index() : t.Index()+1])
 			failures = append(failures, failure)
 		}
 		return true
@@ -45,7 +45,7 @@ func (f *Func[In, Out]) Map(ctx context.Context, farm *Farm, inputs []In, option
 func (f *Func[In, Out]) Stream(ctx context.Context, farm *Farm, inputs iter.Seq[In], options ...Option) iter.Seq2[Result[In, Out], error] {
 	return func(yield func(Result[In, Out], error) bool) {
 		var r Result[In, Out]
-		err := f.batch(ctx, farm, inputs, 0, options, func(t *dispatch.Ticket) bool {
+		err := f.batch(ctx, farm, inputs, 0, options, func(t *dispatch.Ended) bool {
 			describe(farm.dispatcher, t, &r)
 			if failure := f.unpack(t, &r.Value); failure != nil {
 				return yield(r, failure)
@@ -58,17 +58,17 @@ func (f *Func[In, Out]) Stream(ctx context.Context, farm *Farm, inputs iter.Seq[
 	}
 }
 
-// batch passes each ended ticket to take, until take returns false.
-func (f *Func[In, Out]) batch(ctx context.Context, farm *Farm, inputs iter.Seq[In], length int, options []Option, take func(*dispatch.Ticket) bool) error {
+// batch passes each ended task to take, until take returns false.
+func (f *Func[In, Out]) batch(ctx context.Context, farm *Farm, inputs iter.Seq[In], length int, options []Option, take func(*dispatch.Ended) bool) error {
 	s, err := f.submission(farm, options)
 	if err != nil {
 		return err
 	}
 	s.Length = length
-	e := f.encoder()
-	return farm.dispatcher.Flow(ctx, s, func(add func(*dispatch.Ticket) bool) error {
+	e := encoder[In, Out]{Func: f}
+	return farm.dispatcher.Flow(ctx, s, func(feed dispatch.Feed) error {
 		for input := range inputs {
-			if t, err := e.ticket(s, input); err != nil || !add(t) {
+			if more, err := feed.Add(func(b *dispatch.Bundle) error { return e.pack(b, input) }); !more {
 				return err
 			}
 		}

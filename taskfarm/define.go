@@ -1,7 +1,6 @@
 package taskfarm
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -27,6 +26,8 @@ type Func[In, Out any] struct {
 type definition struct {
 	name    string
 	version func() (string, error) // nil for tasks that the journal must not keep
+
+	identified, reduced bool // In has Identity, ForPeers
 }
 
 // A DefineOption changes a function's definition.
@@ -51,28 +52,34 @@ func Define[In, Out any](name string, fn func(*Task, In) (Out, error), options .
 	if err := cmp.Or(inErr, outErr); err != nil {
 		panic(fmt.Sprintf("taskfarm.Define(%q): %v", name, err))
 	}
-	f := &Func[In, Out]{definition: definition{name, executableHash}, seed: identity.Seed(name), in: in, out: out}
+	f := &Func[In, Out]{definition: definition{name: name, version: executableHash}, seed: identity.Seed(name), in: in, out: out}
+	_, f.identified = method[identified](new(In))
+	_, f.reduced = method[reduced[In]](new(In))
 	for _, option := range options {
 		option(&f.definition)
 	}
-	register(name, func(t *worker.Task, scratch *bytes.Buffer) ([]byte, error) {
-		var v struct { // one allocation
-			task Task
-			in   In
-			out  Out
+	type values struct {
+		in  In
+		out Out
+	}
+	register(name, func(c *worker.Call) ([]byte, error) {
+		v, ok := c.Scratch.(*values)
+		if !ok {
+			v = new(values)
+			c.Scratch = v
 		}
-		v.task.inner = t
-		if err := in.Decode(t.Input, &v.in); err != nil {
+		*v = values{}
+		if err := in.Decode(c.Input, &v.in); err != nil {
 			return nil, fmt.Errorf("cannot decode the input: %w", err)
 		}
 		var failure error
-		t.Begin()
-		v.out, failure = fn(&v.task, v.in)
-		t.End()
-		if !t.Leads() {
+		c.Begin()
+		v.out, failure = fn(asTask(c.Task), v.in)
+		c.End()
+		if !c.Task.Leads() {
 			return nil, failure
 		}
-		value, err := out.Encode(&v.out, scratch)
+		value, err := out.Encode(&v.out, &c.Buffer)
 		if err != nil {
 			return nil, cmp.Or(failure, fmt.Errorf("cannot encode the result: %w", err))
 		}

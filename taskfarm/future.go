@@ -10,7 +10,6 @@ import (
 // A Future is the result of one submitted task.
 type Future[Out any] struct {
 	done   chan struct{}
-	settle sync.Once
 	result func() (Out, error)
 }
 
@@ -25,10 +24,8 @@ func (f *Future[Out]) Wait() (Out, error) {
 }
 
 func (f *Future[Out]) resolve(result func() (Out, error)) {
-	f.settle.Do(func() {
-		f.result = result
-		close(f.done)
-	})
+	f.result = result
+	close(f.done)
 }
 
 func (f *Future[Out]) fail(err error) *Future[Out] {
@@ -46,11 +43,11 @@ func (f *Func[In, Out]) Submit(ctx context.Context, farm *Farm, input In, option
 	if err != nil {
 		return future.fail(err)
 	}
-	t, err := f.encoder().ticket(s, input)
-	if err != nil {
+	e, b := encoder[In, Out]{Func: f}, &dispatch.Bundle{Submission: s}
+	if err := e.pack(b, input); err != nil {
 		return future.fail(err)
 	}
-	farm.dispatcher.Single(ctx, t, func(err error) {
+	farm.dispatcher.Single(ctx, b, func(t *dispatch.Ended, err error) {
 		if err != nil {
 			future.fail(err)
 			return
@@ -60,7 +57,7 @@ func (f *Func[In, Out]) Submit(ctx context.Context, farm *Farm, input In, option
 	return future
 }
 
-func (f *Func[In, Out]) outcome(t *dispatch.Ticket) (out Out, err error) {
+func (f *Func[In, Out]) outcome(t *dispatch.Ended) (out Out, err error) {
 	if failure := f.unpack(t, &out); failure != nil {
 		return out, failure
 	}

@@ -41,5 +41,6 @@ func (d *definition) submission(f *Farm, options []Option) (*dispatch.Submission
 		s.Terms.GroupSize = f.config.GroupSize
 	}
 	s.Terms.GroupSize = min(s.Terms.GroupSize, f.Ranks())
+	s.Terms.Reduced = d.reduced && s.Terms.GroupSize != 1
 	return s, checkGroupSize(s.Terms.GroupSize)
 }

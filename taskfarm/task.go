@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"unsafe"
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/codec"
@@ -16,7 +17,10 @@ import (
 )
 
 // A Task is a running function's handle on the farm, valid until it returns.
-type Task struct{ inner *worker.Task }
+type Task struct{ inner worker.Task }
+
+// asTask wraps without allocating, and keeps the fields of worker.Task private.
+func asTask(t *worker.Task) *Task { return (*Task)(unsafe.Pointer(t)) }
 
 // Context ends when the task times out or is cancelled, when a fellow member
 // fails, or when the run stops. A task that returns an error because of a stop

@@ -1,16 +1,13 @@
 package schedule
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // An arena is the groups and batches of one layout.
 type arena[T any] struct {
 	scheduler *Scheduler[T]
 	layout    Layout
 	groups    []group[T]
-	deal      int // the group that is dealt the next task
+	deal      int // the group that is dealt to next
 
 	ready ranking[*Batch[T]] // batches with queued tasks, least served first
 	late  []*Batch[T]
@@ -21,21 +18,15 @@ type arena[T any] struct {
 	idle    []*group[T]        // held nothing when last looked at
 	backlog ranking[*group[T]] // could be recalled from, fullest first
 
-	held, busy, recalls, pinned int
-}
-
-// An entry is a task outside its batch's queues.
-type entry[T any] struct {
-	task  T
-	batch *Batch[T]
+	busy, recalls, pinned int
 }
 
 type group[T any] struct {
 	number     int
-	held       []entry[T] // leased and not finished, in running order
-	movable    int        // how many of those are not pinned
-	pinned     []entry[T] // waiting, and for this group only
-	pinnedTurn bool       // pinned and shared work alternate
+	held       line[T] // leased and not finished, in running order
+	movable    int     // how many of those are not pinned
+	pinned     line[T] // waiting, and for this group only
+	pinnedTurn bool    // pinned and shared work alternate
 	// recalling is set from a recall to its answer. The group gets no lease in
 	// between, so the tasks that it returns are the last that we think it holds.
 	recalling    bool
@@ -44,9 +35,11 @@ type group[T any] struct {
 	rank         int
 }
 
+func (g *group[T]) isIdle() bool { return g.held.tasks == 0 && !g.recalling }
+
 // spare counts the held tasks that another group could run instead.
 func (g *group[T]) spare() int {
-	if len(g.held) > 0 && !g.held[0].batch.pinned {
+	if g.held.tasks > 0 && !g.held.first().batch.pinned {
 		return g.movable - 1
 	}
 	return g.movable
@@ -72,94 +65,54 @@ func newArena[T any](s *Scheduler[T], layout Layout) *arena[T] {
 
 func (a *arena[T]) hasWork() bool { return a.ready.Len() > 0 || a.pinned > 0 }
 
+// touch comes before any change to g. The next plan looks at it, and ranks it again.
 func (a *arena[T]) touch(g *group[T]) {
+	a.backlog.set(g, false)
 	if !g.touched {
 		g.touched = true
 		a.touched = append(a.touched, g)
 	}
 }
 
-// enqueue gives g every stride-th task.
-func (a *arena[T]) enqueue(b *Batch[T], g *group[T], tasks []T, stride int) {
+// enqueue makes e wait for g, at the end of the line that push chooses.
+func (a *arena[T]) enqueue(g *group[T], e entry[T], push func(*line[T], entry[T])) {
 	a.touch(g)
-	if b.pinned {
-		for i := 0; i < len(tasks); i += stride {
-			g.pinned = append(g.pinned, entry[T]{tasks[i], b})
-			a.pinned++
-		}
+	if e.batch.pinned {
+		push(&g.pinned, e)
+		a.pinned += e.Len()
 		return
 	}
-	q := b.queue(g.number)
-	q.tasks = slices.Grow(q.tasks, (len(tasks)+stride-1)/stride)
-	for i := 0; i < len(tasks); i += stride {
-		q.tasks = append(q.tasks, tasks[i])
-	}
-	a.rerank(b, q)
+	q := e.batch.queue(g.number)
+	push(&q.line, e)
+	a.rerank(e.batch, q)
 }
 
 // rerank follows a change to q's length or to what b was served.
 func (a *arena[T]) rerank(b *Batch[T], q *queue[T]) {
-	b.longest.set(q, len(q.tasks) > 0)
+	b.longest.set(q, q.tasks > 0)
 	b.served = max(b.served, a.clock)
 	a.ready.set(b, b.longest.Len() > 0 && !b.late)
 }
 
-// count keeps the totals right as g takes (+1) or gives up (-1) e.
-func (a *arena[T]) count(g *group[T], e entry[T], change int) {
-	a.held += change
+func (a *arena[T]) hold(g *group[T], e entry[T]) {
+	a.touch(g)
+	if g.held.tasks == 0 {
+		a.busy++
+	}
+	if g.held.pushBack(e); !e.batch.pinned {
+		g.movable += e.Len()
+	}
+}
+
+// release takes at most n of g's held tasks, from the end that pop chooses.
+func (a *arena[T]) release(g *group[T], n int, pop func(*line[T], int) entry[T]) entry[T] {
+	a.touch(g)
+	e := pop(&g.held, n)
 	if !e.batch.pinned {
-		g.movable += change
+		g.movable -= e.Len()
 	}
-	if change > 0 && len(g.held) == 1 || len(g.held) == 0 {
-		a.busy += change
+	if g.held.tasks == 0 {
+		a.busy--
 	}
-}
-
-func (a *arena[T]) finished(g *group[T], took time.Duration) T {
-	a.backlog.set(g, false) // its rank is changing; plan puts it back
-	e := shift(&g.held)
-	a.count(g, e, -1)
-	a.touch(g)
-	if took > 0 {
-		e.batch.observe(took)
-	}
-	return e.task
-}
-
-// returned puts tasks back at the head of g's queues, in their old order.
-func (a *arena[T]) returned(g *group[T], n int) {
-	a.backlog.set(g, false)
-	if g.recalling {
-		g.recalling = false
-		a.recalls--
-	}
-	a.touch(g)
-	for n > 0 {
-		// The newest run of tasks from one batch moves as a whole.
-		all := g.held
-		b := all[len(all)-1].batch
-		for n > 0 && g.held[len(g.held)-1].batch == b {
-			e := g.held[len(g.held)-1]
-			g.held = g.held[:len(g.held)-1]
-			a.count(g, e, -1)
-			n--
-		}
-		a.requeue(g, b, all[len(g.held):])
-		clear(all[len(g.held):])
-	}
-}
-
-func (a *arena[T]) requeue(g *group[T], b *Batch[T], run []entry[T]) {
-	if b.pinned {
-		g.pinned = slices.Concat(run, g.pinned)
-		a.pinned += len(run)
-		return
-	}
-	q := b.queue(g.number)
-	tasks := make([]T, len(run), len(run)+len(q.tasks))
-	for i, e := range run {
-		tasks[i] = e.task
-	}
-	q.tasks = append(tasks, q.tasks...)
-	a.rerank(b, q)
+	return e
 }

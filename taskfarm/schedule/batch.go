@@ -6,7 +6,7 @@ const (
 	// leaseTime is the work in one lease. A dispatcher that shares a core with
 	// a task may answer several milliseconds late.
 	leaseTime = 16 * time.Millisecond
-	maxLease  = 8192
+	maxLease  = 4096
 	// Beyond prefetchBelow a round trip is too small a share of a task to be
 	// worth committing the next task to a group early.
 	prefetchBelow = time.Second
@@ -43,17 +43,19 @@ func (b *Batch[T]) Estimate() time.Duration { return b.estimate }
 
 // observe forgets a slow task quickly: too low an estimate is mended by a
 // recall, while too high a one leaves groups waiting after every task.
-func (b *Batch[T]) observe(took time.Duration) {
+func (b *Batch[T]) observe(n int, took time.Duration) {
+	count := time.Duration(n)
+	mean := max(took/count, 1)
 	switch {
 	case b.estimate == 0:
-		b.estimate = took
-	case took > b.estimate:
-		b.estimate += (took - b.estimate) / 8
+		b.estimate = mean
+	case mean > b.estimate:
+		b.estimate += (mean - b.estimate) / 8 * min(count, 8)
 	default:
-		b.estimate -= (b.estimate - took) / 2
+		b.estimate = mean + (b.estimate-mean)/(count+1)
 	}
-	if b.quickest == 0 || took < b.quickest {
-		b.quickest = took
+	if b.quickest == 0 || mean < b.quickest {
+		b.quickest = mean
 	}
 }
 
@@ -77,16 +79,6 @@ func (b *Batch[T]) queue(group int) *queue[T] {
 	return q
 }
 
-func (b *Batch[T]) queued(yield func(T) bool) {
-	for _, q := range b.longest.items {
-		for _, task := range q.tasks {
-			if !yield(task) {
-				return
-			}
-		}
-	}
-}
-
 func (b *Batch[T]) place() *int { return &b.rank }
 
 func (b *Batch[T]) before(other *Batch[T]) bool {
@@ -98,25 +90,16 @@ func (b *Batch[T]) before(other *Batch[T]) bool {
 
 // A queue holds one batch's waiting tasks for one group.
 type queue[T any] struct {
+	line[T]
 	group int
-	tasks []T
 	rank  int
 }
 
 func (q *queue[T]) place() *int { return &q.rank }
 
 func (q *queue[T]) before(other *queue[T]) bool {
-	if len(q.tasks) != len(other.tasks) {
-		return len(q.tasks) > len(other.tasks)
+	if q.tasks != other.tasks {
+		return q.tasks > other.tasks
 	}
 	return q.group < other.group
-}
-
-// shift removes a slice's first element, leaving nothing that keeps it alive.
-func shift[E any](s *[]E) E {
-	var zero E
-	e := (*s)[0]
-	(*s)[0] = zero
-	*s = (*s)[1:]
-	return e
 }

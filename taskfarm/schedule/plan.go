@@ -30,14 +30,14 @@ type planner[T any] struct {
 func (a *arena[T]) plan(contested bool) []Order[T] {
 	p := planner[T]{arena: a, contested: contested}
 	for _, g := range a.touched {
-		if len(g.held) == 0 && !g.recalling && !p.lease(g, ownQueue) && !g.listedAsIdle {
+		if g.isIdle() && !p.lease(g, ownQueue) && !g.listedAsIdle {
 			g.listedAsIdle = true
 			a.idle = append(a.idle, g)
 		}
 	}
 	for len(a.idle) > 0 {
 		g := a.idle[0]
-		if len(g.held) == 0 && !g.recalling && !p.lease(g, anyQueue) {
+		if g.isIdle() && !p.lease(g, anyQueue) {
 			break
 		}
 		shift(&a.idle).listedAsIdle = false
@@ -50,7 +50,7 @@ func (a *arena[T]) plan(contested bool) []Order[T] {
 	waiting := a.touched[:0]
 	for _, g := range a.touched {
 		a.backlog.set(g, g.spare() > 0 && !g.recalling)
-		if g.touched = len(g.held) == 0 && len(g.pinned) > 0; g.touched {
+		if g.touched = g.held.tasks == 0 && g.pinned.tasks > 0; g.touched {
 			waiting = append(waiting, g)
 		}
 	}
@@ -60,11 +60,11 @@ func (a *arena[T]) plan(contested bool) []Order[T] {
 }
 
 func (g *group[T]) runningLow() bool {
-	if len(g.held) == 0 || g.recalling {
+	if g.held.tasks == 0 || g.recalling {
 		return false
 	}
-	b := g.held[len(g.held)-1].batch
-	return b.prefetches() && len(g.held) <= b.leaseSize()
+	b := g.held.last().batch
+	return b.prefetches() && g.held.tasks <= b.leaseSize()
 }
 
 // recall asks the fullest groups for tasks, one for each idle group.
@@ -87,15 +87,13 @@ func (p *planner[T]) lease(g *group[T], r reach) bool {
 }
 
 func (p *planner[T]) leasePinned(g *group[T]) bool {
-	if len(g.pinned) == 0 || p.turnIsOver(g.pinned[0].batch) {
+	if g.pinned.tasks == 0 || p.turnIsOver(g.pinned.first().batch) {
 		return false
 	}
-	order := Order[T]{Group: g.number, StolenFrom: AnyGroup}
-	for size := g.pinned[0].batch.leaseSize(); len(g.pinned) > 0 && len(order.Tasks) < size; {
-		p.pinned--
-		p.hand(g, &order, shift(&g.pinned))
-	}
-	return p.send(g, order)
+	before := g.pinned.tasks
+	leased := p.hand(g, &g.pinned, g.pinned.first().batch.leaseSize(), AnyGroup)
+	p.pinned -= before - g.pinned.tasks
+	return leased > 0
 }
 
 func (p *planner[T]) leaseShared(g *group[T], r reach) bool {
@@ -110,23 +108,18 @@ func (p *planner[T]) leaseShared(g *group[T], r reach) bool {
 		if p.turnIsOver(b) {
 			return false
 		}
-		order := Order[T]{Group: g.number, StolenFrom: AnyGroup}
-		q, size := b.queues[g.number], b.leaseSize()
-		if q == nil || len(q.tasks) == 0 {
+		q, size, victim := b.queues[g.number], b.leaseSize(), AnyGroup
+		if q == nil || q.tasks == 0 {
 			q = b.longest.first()
-			if r == ownQueue || r == surplus && len(q.tasks) <= size {
+			if r == ownQueue || r == surplus && q.tasks <= size {
 				return false
 			}
-			order.StolenFrom, size = q.group, min(size, (len(q.tasks)+1)/2)
+			size, victim = min(size, (q.tasks+1)/2), q.group
 		}
-		order.Tasks = make([]T, 0, min(size, len(q.tasks)))
-		for len(q.tasks) > 0 && len(order.Tasks) < size {
-			p.hand(g, &order, entry[T]{shift(&q.tasks), b})
-		}
+		leased := p.hand(g, &q.line, size, victim)
 		p.clock = b.served
-		b.served += time.Duration(len(order.Tasks)) * b.cost()
-		p.rerank(b, q)
-		if p.send(g, order) {
+		b.served += time.Duration(leased) * b.cost()
+		if p.rerank(b, q); leased > 0 {
 			return true
 		}
 	}
@@ -145,23 +138,23 @@ func (p *planner[T]) turnIsOver(b *Batch[T]) bool {
 	return p.contested && p.spent/time.Duration(len(p.groups)) >= max(turnTime, turnTasks*b.estimate)
 }
 
-func (p *planner[T]) hand(g *group[T], order *Order[T], e entry[T]) {
-	if !p.scheduler.wanted(e.task) {
-		return
+// hand leases g at most size tasks of a line, and returns how many.
+func (p *planner[T]) hand(g *group[T], from *line[T], size, victim int) int {
+	order := Order[T]{Group: g.number, StolenFrom: victim}
+	for from.tasks > 0 && order.Tasks < size {
+		if next := from.first(); !p.scheduler.wanted(next.Of) {
+			from.popFront(next.Len())
+			continue
+		}
+		e := from.popFront(size - order.Tasks)
+		p.hold(g, e)
+		p.spent += time.Duration(e.Len()) * e.batch.cost()
+		g.pinnedTurn = !e.batch.pinned
+		order.Spans = append(order.Spans, e.Span)
+		order.Tasks += e.Len()
 	}
-	p.backlog.set(g, false) // its rank is changing
-	order.Tasks = append(order.Tasks, e.task)
-	g.held = append(g.held, e)
-	g.pinnedTurn = !e.batch.pinned
-	p.count(g, e, +1)
-	p.spent += e.batch.cost()
-}
-
-func (p *planner[T]) send(g *group[T], order Order[T]) bool {
-	if len(order.Tasks) == 0 {
-		return false
+	if order.Tasks > 0 {
+		p.orders = append(p.orders, order)
 	}
-	p.touch(g)
-	p.orders = append(p.orders, order)
-	return true
+	return order.Tasks
 }

@@ -20,9 +20,9 @@ type network struct {
 }
 
 type taskState struct {
-	batch, prefer int
-	unwanted      bool
-	runs, results int
+	batch, prefer     int
+	unwanted, removed bool
+	runs, results     int
 }
 
 type leader struct {
@@ -54,10 +54,15 @@ func newNetwork(t *testing.T, seed uint64) *network {
 
 func (n *network) add() {
 	batch, prefer, first := n.rng.IntN(len(n.batches)), n.rng.IntN(ranks+1)-1, len(n.tasks)
-	for range 1 + n.rng.IntN(40) {
-		n.tasks = append(n.tasks, taskState{batch: batch, prefer: prefer, unwanted: n.rng.IntN(20) == 0})
+	state := taskState{batch: batch, prefer: prefer, unwanted: n.rng.IntN(10) == 0}
+	n.tasks = append(n.tasks, slices.Repeat([]taskState{state}, 1+n.rng.IntN(40))...)
+	n.s.Add(n.batches[batch], Span[int]{first, first, len(n.tasks)}, prefer)
+	if n.rng.IntN(4) == 0 {
+		n.s.Remove(func(_, task int) bool {
+			n.tasks[task].removed = n.rng.IntN(8) == 0
+			return n.tasks[task].removed
+		})
 	}
-	n.s.Add(n.batches[batch], upTo(first, len(n.tasks)), prefer)
 }
 
 func (n *network) plan() {
@@ -78,17 +83,17 @@ func (n *network) checkNobodyIdlesNeedlessly() {
 	idle, spare, busy := false, false, 0
 	for i := range a.groups {
 		g := &a.groups[i]
-		idle = idle || len(g.held) == 0 && !g.recalling
-		for _, e := range g.held[min(1, len(g.held)):] {
-			spare = spare || !e.batch.pinned
+		idle = idle || g.isIdle()
+		for i, e := range g.held.entries {
+			spare = spare || !e.batch.pinned && (i > 0 || e.Len() > 1)
 		}
-		if a.layout.Serial && len(g.held) > 1 {
+		if a.layout.Serial && g.held.tasks > 1 {
 			n.t.Fatal("a serial group holds several tasks")
 		}
-		if len(g.held) == 0 && !g.recalling && len(g.pinned) > 0 && !n.s.othersWait() {
+		if g.isIdle() && g.pinned.tasks > 0 && !n.s.othersWait() {
 			n.t.Fatal("a group idles beside its own pinned tasks")
 		}
-		busy += min(1, len(g.held))
+		busy += min(1, g.held.tasks)
 	}
 	if busy != n.s.Busy() {
 		n.t.Fatalf("Busy is %d, and %d groups hold tasks", n.s.Busy(), busy)
@@ -105,7 +110,7 @@ func (n *network) step(group int) bool {
 		switch {
 		case move == 0 && len(l.inbox) > 0:
 			o := shift(&l.inbox)
-			l.queue = append(l.queue, o.Tasks...)
+			l.queue = append(l.queue, numbers(o.Spans...)...)
 			if o.Recall {
 				back := n.rng.IntN(len(l.queue) + 1)
 				l.queue = l.queue[:len(l.queue)-back]
@@ -150,10 +155,10 @@ func (n *network) receive(group int, r reply) {
 		n.s.Returned(group, r.returned)
 		return
 	}
-	took := time.Microsecond << n.rng.IntN(21)
-	if got := n.s.Finished(group, took); got != r.task {
-		n.t.Fatalf("group %d finished task %d, and the scheduler says %d", group, r.task, got)
+	if got, _ := n.s.Oldest(group); got.From != r.task {
+		n.t.Fatalf("group %d finished task %d, and the scheduler says %d", group, r.task, got.From)
 	}
+	n.s.Finished(group, 1, time.Microsecond<<n.rng.IntN(21))
 	n.tasks[r.task].results++
 }
 
@@ -177,7 +182,7 @@ func TestEveryTaskFinishesOnceUnderReorderedEvents(t *testing.T) {
 		}
 		for task, state := range n.tasks {
 			want := 1
-			if state.unwanted {
+			if state.unwanted || state.removed {
 				want = 0
 			}
 			if state.runs != want || state.results != want {

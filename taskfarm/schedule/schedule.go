@@ -15,6 +15,7 @@ package schedule
 import (
 	"iter"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -32,11 +33,12 @@ type Layout struct {
 type Order[T any] struct {
 	Group      int
 	Recall     bool
-	Tasks      []T
-	StolenFrom int // the queue that Tasks came from, or AnyGroup if the group's own
+	Spans      []Span[T]
+	Tasks      int // in all the spans
+	StolenFrom int // the queue that they came from, or AnyGroup if the group's own
 }
 
-// A Scheduler schedules tasks of type T. It is not safe for concurrent use.
+// A Scheduler schedules spans of tasks. It is not safe for concurrent use.
 type Scheduler[T any] struct {
 	wanted   func(T) bool
 	arenas   []*arena[T] // in turn order: the first one has the ranks
@@ -44,7 +46,7 @@ type Scheduler[T any] struct {
 	batches  int
 }
 
-// New returns an empty scheduler. It asks wanted about each task just before
+// New returns an empty scheduler. It asks wanted about each span just before
 // leasing it, and forgets those that are refused.
 func New[T any](wanted func(T) bool) *Scheduler[T] {
 	return &Scheduler[T]{wanted: wanted, timeLeft: math.MaxInt64}
@@ -69,30 +71,57 @@ func (s *Scheduler[T]) arena(layout Layout) *arena[T] {
 	return a
 }
 
-// Add queues tasks on the preferred group, or deals them out.
-func (s *Scheduler[T]) Add(b *Batch[T], tasks []T, prefer int) {
-	a := b.arena
-	if prefer != AnyGroup {
-		a.enqueue(b, &a.groups[prefer%len(a.groups)], tasks, 1)
-		return
+// Add queues tasks on the preferred group, or deals them out in equal pieces.
+func (s *Scheduler[T]) Add(b *Batch[T], tasks Span[T], prefer int) {
+	a, pieces := b.arena, 1
+	if prefer == AnyGroup {
+		prefer, pieces = a.deal, min(tasks.Len(), len(a.groups))
+		a.deal = (a.deal + pieces) % len(a.groups)
 	}
-	for i := range min(len(tasks), len(a.groups)) {
-		a.enqueue(b, &a.groups[(a.deal+i)%len(a.groups)], tasks[i:], len(a.groups))
+	for i := range min(pieces, tasks.Len()) {
+		piece := Span[T]{tasks.Of, tasks.From + i*tasks.Len()/pieces, tasks.From + (i+1)*tasks.Len()/pieces}
+		a.enqueue(&a.groups[(prefer+i)%len(a.groups)], entry[T]{piece, b}, (*line[T]).pushBack)
 	}
-	a.deal = (a.deal + len(tasks)) % len(a.groups)
 }
 
-// Finished takes the oldest task that a group holds and returns it. A zero
-// duration says that the task did not run to its end, and teaches nothing.
-func (s *Scheduler[T]) Finished(group int, took time.Duration) T {
+// Finished says that a group ended the first n tasks of its oldest span, in so
+// much time. Zero says that they did not run to their end, and teaches nothing.
+func (s *Scheduler[T]) Finished(group, n int, took time.Duration) {
 	a := s.arenas[0]
-	return a.finished(&a.groups[group], took)
+	if e := a.release(&a.groups[group], n, (*line[T]).popFront); took > 0 {
+		e.batch.observe(n, took)
+	}
 }
 
-// Returned records a group's answer to a recall: it gave back its newest n tasks.
+// Returned records a group's answer to a recall: it gave back its newest n
+// tasks. They go to the head of its queues, in their old order.
 func (s *Scheduler[T]) Returned(group, n int) {
 	a := s.arenas[0]
-	a.returned(&a.groups[group], n)
+	g := &a.groups[group]
+	if a.touch(g); g.recalling {
+		g.recalling = false
+		a.recalls--
+	}
+	for n > 0 {
+		e := a.release(g, n, (*line[T]).popBack)
+		a.enqueue(g, e, (*line[T]).pushFront)
+		n -= e.Len()
+	}
+}
+
+// Remove asks about every task that no group holds, and forgets the chosen.
+func (s *Scheduler[T]) Remove(chosen func(of T, task int) bool) {
+	for _, a := range s.arenas {
+		for _, b := range slices.Concat(a.ready.items, a.late) {
+			for _, q := range slices.Clone(b.longest.items) {
+				q.remove(chosen)
+				a.rerank(b, q)
+			}
+		}
+		for i := range a.groups {
+			a.pinned -= a.groups[i].pinned.remove(chosen)
+		}
+	}
 }
 
 // TimeLeft says how long the run may go on; it must not grow. A batch whose
@@ -108,7 +137,7 @@ func (s *Scheduler[T]) Plan() []Order[T] {
 		}
 		a := s.arenas[0]
 		orders := a.plan(s.othersWait())
-		if a.held > 0 || a.recalls > 0 || !s.othersWait() && !a.hasWork() {
+		if a.busy > 0 || a.recalls > 0 || !s.othersWait() && !a.hasWork() {
 			return orders
 		}
 		a.spent = 0
@@ -154,42 +183,28 @@ func (s *Scheduler[T]) OutOfTime() bool {
 			return false
 		}
 		for _, b := range a.late {
-			for task := range b.queued {
-				late = late || s.wanted(task)
+			for _, q := range b.longest.items {
+				late = late || slices.ContainsFunc(q.entries, func(e entry[T]) bool { return s.wanted(e.Of) })
 			}
 		}
 	}
 	return late
 }
 
-// Held yields the tasks that a group holds, the running one first.
-func (s *Scheduler[T]) Held(group int) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for _, h := range s.arenas[0].groups[group].held {
-			if !yield(h.task) {
-				return
-			}
-		}
+// Oldest returns the span whose first task a group is running, if it holds any.
+func (s *Scheduler[T]) Oldest(group int) (Span[T], bool) {
+	for span := range s.Held(group) {
+		return span, true
 	}
+	return Span[T]{}, false
 }
 
-// Queued yields the tasks that no group holds, in no particular order.
-func (s *Scheduler[T]) Queued(yield func(T) bool) {
-	for _, a := range s.arenas {
-		for _, batches := range [][]*Batch[T]{a.ready.items, a.late} {
-			for _, b := range batches {
-				for task := range b.queued {
-					if !yield(task) {
-						return
-					}
-				}
-			}
-		}
-		for i := range a.groups {
-			for _, p := range a.groups[i].pinned {
-				if !yield(p.task) {
-					return
-				}
+// Held yields the spans that a group holds, in running order.
+func (s *Scheduler[T]) Held(group int) iter.Seq[Span[T]] {
+	return func(yield func(Span[T]) bool) {
+		for _, e := range s.arenas[0].groups[group].held.entries {
+			if !yield(e.Span) {
+				return
 			}
 		}
 	}

@@ -10,11 +10,15 @@ import (
 
 func always(int) bool { return true }
 
-func upTo(from, to int) (s []int) {
-	for i := from; i < to; i++ {
-		s = append(s, i)
+func upTo(from, to int) Span[int] { return Span[int]{From: from, To: to} }
+
+func numbers(spans ...Span[int]) (tasks []int) {
+	for _, span := range spans {
+		for i := span.From; i < span.To; i++ {
+			tasks = append(tasks, i)
+		}
 	}
-	return s
+	return tasks
 }
 
 // expect asserts the exact orders of one Plan.
@@ -26,9 +30,9 @@ func expect(t *testing.T, s *Scheduler[int], want string) {
 		case o.Recall:
 			got = append(got, fmt.Sprintf("recall %d", o.Group))
 		case o.StolenFrom != AnyGroup:
-			got = append(got, fmt.Sprintf("%d steals %v from %d", o.Group, o.Tasks, o.StolenFrom))
+			got = append(got, fmt.Sprintf("%d steals %v from %d", o.Group, numbers(o.Spans...), o.StolenFrom))
 		default:
-			got = append(got, fmt.Sprintf("%d gets %v", o.Group, o.Tasks))
+			got = append(got, fmt.Sprintf("%d gets %v", o.Group, numbers(o.Spans...)))
 		}
 	}
 	if strings.Join(got, "; ") != want {
@@ -38,9 +42,12 @@ func expect(t *testing.T, s *Scheduler[int], want string) {
 
 func TestTasksAreDealtRoundRobin(t *testing.T) {
 	s := New(always)
-	s.Add(s.Open(Layout{Groups: 3}, 0, false), upTo(0, 7), AnyGroup)
+	b := s.Open(Layout{Groups: 3}, 0, false)
+	for i := range 7 {
+		s.Add(b, upTo(i, i+1), AnyGroup)
+	}
 	expect(t, s, "0 gets [0]; 1 gets [1]; 2 gets [2]")
-	s.Finished(1, time.Minute)
+	s.Finished(1, 1, time.Minute)
 	expect(t, s, "1 gets [4]")
 }
 
@@ -56,33 +63,40 @@ func TestLeasesFollowMeasuredTimeAndAreFetchedAhead(t *testing.T) {
 	s := New(always)
 	s.Add(s.Open(Layout{Groups: 1}, 0, false), upTo(0, 20), AnyGroup)
 	expect(t, s, "0 gets [0]")
-	s.Finished(0, 4*time.Millisecond)
+	s.Finished(0, 1, 4*time.Millisecond)
 	expect(t, s, "0 gets [1 2 3 4]; 0 gets [5 6 7 8]")
 	for range 3 {
-		s.Finished(0, 4*time.Millisecond)
+		s.Finished(0, 1, 4*time.Millisecond)
 		expect(t, s, "")
 	}
-	s.Finished(0, 4*time.Millisecond)
+	s.Finished(0, 1, 4*time.Millisecond)
 	expect(t, s, "0 gets [9 10 11 12]")
 }
 
 func TestBacklogIsRecalledForAnIdleGroup(t *testing.T) {
 	s := New(always)
 	s.Add(s.Open(Layout{Groups: 2}, time.Millisecond, false), upTo(0, 8), AnyGroup)
-	expect(t, s, "0 gets [0 2 4 6]; 1 gets [1 3 5 7]")
+	expect(t, s, "0 gets [0 1 2 3]; 1 gets [4 5 6 7]")
 	for range 4 {
-		s.Finished(1, time.Millisecond)
+		s.Finished(1, 1, time.Millisecond)
 	}
 	expect(t, s, "recall 0")
 	expect(t, s, "")
 	s.Returned(0, 3)
-	expect(t, s, "1 steals [2 4] from 0; 0 gets [6]")
+	expect(t, s, "1 steals [1 2] from 0; 0 gets [3]")
 }
 
 func TestPinnedTasksStay(t *testing.T) {
 	s := New(always)
 	s.Add(s.Open(Layout{Groups: 2}, 8*time.Millisecond, true), upTo(0, 6), 1)
 	expect(t, s, "1 gets [0 1]; 1 gets [2 3]")
+}
+
+func TestRemovedTasksAreNotLeased(t *testing.T) {
+	s := New(always)
+	s.Add(s.Open(Layout{Groups: 1}, time.Millisecond, false), upTo(0, 7), AnyGroup)
+	s.Remove(func(_, task int) bool { return task%3 == 0 })
+	expect(t, s, "0 gets [1 2 4 5]")
 }
 
 func TestBatchesShareTimeNotTasks(t *testing.T) {
@@ -93,8 +107,8 @@ func TestBatchesShareTimeNotTasks(t *testing.T) {
 	}
 	var spent [2]time.Duration
 	for range 100 {
-		batch := s.Plan()[0].Tasks[0] / 1000
-		s.Finished(0, lengths[batch])
+		batch := s.Plan()[0].Spans[0].From / 1000
+		s.Finished(0, 1, lengths[batch])
 		spent[batch] += lengths[batch]
 	}
 	if (spent[0] - spent[1]).Abs() > 8*time.Second {
@@ -111,7 +125,7 @@ func TestLayoutsTakeTurns(t *testing.T) {
 	for range 24 {
 		s.Plan()
 		sizes = append(sizes, s.Layout().GroupSize)
-		s.Finished(0, time.Second)
+		s.Finished(0, 1, time.Second)
 	}
 	want := slices.Concat(slices.Repeat([]int{1}, 8), slices.Repeat([]int{2}, 8), slices.Repeat([]int{1}, 8))
 	if !slices.Equal(sizes, want) {
@@ -124,7 +138,7 @@ func TestTaskThatCannotFinishIsNotStarted(t *testing.T) {
 	s.TimeLeft(90 * time.Minute)
 	s.Add(s.Open(Layout{Groups: 1}, 0, false), upTo(0, 3), AnyGroup)
 	expect(t, s, "0 gets [0]")
-	s.Finished(0, time.Hour)
+	s.Finished(0, 1, time.Hour)
 	s.TimeLeft(30 * time.Minute)
 	expect(t, s, "")
 	if !s.OutOfTime() {

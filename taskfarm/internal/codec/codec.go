@@ -80,7 +80,7 @@ func (c Codec[T]) Adopt(data []byte, v *T) error {
 	if c.form == cborForm {
 		return wire.Unmarshal(data, v)
 	}
-	if len(data)%c.size != 0 || c.form == numberForm && len(data) != c.size {
+	if len(data) != c.size && (c.form == numberForm || len(data)%c.size != 0) {
 		return fmt.Errorf("%d bytes are not a value of type %s", len(data), reflect.TypeFor[T]())
 	}
 	switch p := unsafe.Pointer(v); {

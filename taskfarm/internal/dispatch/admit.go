@@ -2,10 +2,8 @@ package dispatch
 
 import (
 	"errors"
-	"sync/atomic"
 	"time"
 
-	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 	"github.com/taskfarm-hpc/farm/taskfarm/schedule"
 )
@@ -13,65 +11,6 @@ import (
 // A task that was out at this many crashes in a row runs with nothing beside
 // it. If the job crashes again, the task is to blame.
 const suspectAfter = 3
-
-// A Submission is one call of Map, Stream or Submit.
-type Submission struct {
-	Terms   protocol.Terms
-	Version func() (string, error) // of the function; nil keeps its tasks out of the journal
-	Length  int                    // tasks in all, if known beforehand
-	Prefer  int
-	Retries int
-	Pinned  bool
-	// Deliver gets ended tickets, or the error that refuses them all. It runs
-	// on the dispatcher's goroutine and must not block.
-	Deliver func([]*Ticket, error)
-
-	estimate  atomic.Int64
-	single    bool // those of one function share a batch, and so its leases
-	withdrawn bool
-	batch     *schedule.Batch[*Ticket]
-	open      int
-	ended     []*Ticket
-}
-
-// Estimate returns the expected time of one task, or zero if none is known.
-func (s *Submission) Estimate() time.Duration { return time.Duration(s.estimate.Load()) }
-
-// A Ticket follows one task from submission to result.
-type Ticket struct {
-	Submission *Submission
-	ID         rundir.ID // as identity.Of gives it, until the ticket is added
-	Index      int
-	Input      []byte
-	Original   any // the submitter's, for its own use
-
-	Value           []byte
-	Started         int64 // Unix nanoseconds
-	Took            time.Duration
-	Attempts, Group int32
-	Rank            int32
-	Outcome         rundir.Outcome
-	Resumed         bool
-	ended, suspect  bool
-	Detail          *Detail // nil if it would be empty
-}
-
-// Detail is the part of a ticket that most lack.
-type Detail struct {
-	PeerInput           *[]byte
-	Error               string
-	Host                string // of a resumed task
-	Output, ErrorOutput rundir.Text
-}
-
-func (t *Ticket) detail() *Detail {
-	if t.Detail == nil {
-		t.Detail = new(Detail)
-	}
-	return t.Detail
-}
-
-func (t *Ticket) wanted() bool { return !t.ended && !t.Submission.withdrawn }
 
 type batchKey struct {
 	function  string
@@ -83,17 +22,18 @@ func (s *Submission) key() batchKey {
 	return batchKey{function: s.Terms.Function, groupSize: s.Terms.GroupSize}
 }
 
-// Add takes over tickets, which belong to s.
-func (d *Dispatcher) Add(s *Submission, tickets []*Ticket) {
+// add takes over a bundle.
+func (d *Dispatcher) add(b *Bundle) {
 	d.do(func() {
-		if err := d.admit(s, tickets); err != nil {
-			d.withdraw(s)
-			s.Deliver(nil, err)
+		if err := d.admit(b); err != nil {
+			d.withdraw(b.Submission)
+			b.Submission.deliver(nil, err)
 		}
 	})
 }
 
-func (d *Dispatcher) admit(s *Submission, tickets []*Ticket) error {
+func (d *Dispatcher) admit(b *Bundle) error {
+	s := b.Submission
 	if s.withdrawn {
 		return nil
 	}
@@ -103,41 +43,29 @@ func (d *Dispatcher) admit(s *Submission, tickets []*Ticket) error {
 		}
 		s.batch = d.batchFor(s)
 		d.tally.Total += s.Length
+		d.counter.Reserve(s.Length)
 	}
-	d.begin()
-	if s.Length == 0 {
-		d.tally.Total += len(tickets)
+	if d.begin(); s.Length == 0 {
+		d.tally.Total += len(b.IDs)
 	}
-	d.open += len(tickets)
-	s.open += len(tickets)
-	// On its own, this loop's cache misses overlap.
-	for _, t := range tickets {
-		t.ID = d.counter.Next(t.ID)
-	}
-	if len(d.cancelled) == 0 && !d.journals(s) {
-		d.scheduler.Add(s.batch, tickets, s.Prefer)
-		return nil
-	}
-	fresh := tickets[:0]
-	for _, t := range tickets {
-		if err := d.consultHistory(t); err != nil {
+	d.open += len(b.IDs)
+	s.open += len(b.IDs)
+	d.counter.NextAll(b.IDs)
+
+	ordinary := span{Of: attempt{Bundle: b, number: 1}, To: len(b.IDs)}
+	for i := 0; i < len(b.IDs) && (len(d.cancelled) > 0 || d.journals(s)); i++ {
+		if taken, err := d.takeAside(b, i); err != nil {
 			return err
-		}
-		switch {
-		case t.ended:
-		case d.cancelled[t.ID]:
-			d.cancelWaiting(t)
-		case t.suspect:
-			d.queue(t)
-		default:
-			fresh = append(fresh, t)
+		} else if taken {
+			d.queue(span{Of: ordinary.Of, From: ordinary.From, To: i})
+			ordinary.From = i + 1
 		}
 	}
-	d.scheduler.Add(s.batch, fresh, s.Prefer)
+	d.queue(ordinary)
 	return nil
 }
 
-func (d *Dispatcher) batchFor(s *Submission) *schedule.Batch[*Ticket] {
+func (d *Dispatcher) batchFor(s *Submission) *schedule.Batch[attempt] {
 	key := s.key()
 	if b := d.batches[key]; b != nil && s.single {
 		return b
@@ -151,51 +79,59 @@ func (d *Dispatcher) batchFor(s *Submission) *schedule.Batch[*Ticket] {
 	return b
 }
 
-// queue gives the scheduler one ticket.
-func (d *Dispatcher) queue(t *Ticket) {
-	s := t.Submission
+func (d *Dispatcher) queue(tasks span) {
+	s := tasks.Of.Submission
 	b := s.batch
-	if t.suspect {
+	if tasks.Of.alone {
 		key := batchKey{groupSize: s.Terms.GroupSize, alone: true}
 		if d.batches[key] == nil {
 			d.batches[key] = d.scheduler.Open(schedule.Layout{GroupSize: key.groupSize, Groups: 1, Serial: true}, 0, false)
 		}
 		b = d.batches[key]
 	}
-	d.scheduler.Add(b, []*Ticket{t}, s.Prefer)
+	d.scheduler.Add(b, tasks, s.Prefer)
 }
 
-// consultHistory ends a ticket that an earlier launch dealt with, and marks one
-// that may have crashed it.
-func (d *Dispatcher) consultHistory(t *Ticket) error {
-	if !d.journals(t.Submission) {
-		return nil
+// takeAside deals with a task that must not simply run: one that an earlier
+// launch ended, one that was cancelled, or one that may crash the job.
+func (d *Dispatcher) takeAside(b *Bundle, i int) (taken bool, err error) {
+	var last *rundir.Finish
+	id, crashes := b.IDs[i], 0
+	if d.journals(b.Submission) {
+		if last, err = d.Folder.History.Finish(id); err != nil {
+			return false, errors.Join(errors.New("cannot read the journal"), err)
+		}
+		crashes = d.Folder.History.Crashes[id]
 	}
-	history := d.Folder.History
-	f, err := history.Finish(t.ID)
-	if err != nil {
-		return errors.Join(errors.New("cannot read the journal"), err)
-	}
-	switch crashes := history.Crashes[t.ID]; {
-	case f != nil && (f.Outcome == rundir.Done || !d.RetryFailed):
-		d.restore(t, f)
+	switch {
+	case last != nil && (last.Outcome == rundir.Done || !d.RetryFailed):
+		d.restore(b, i, last)
+	case d.cancelled[id]:
+		d.skip(b, i, rundir.Cancelled, rundir.Cancelled.String())
 	case crashes > suspectAfter:
-		t.Started, t.Outcome = d.wallClock(d.now), rundir.SetAside
-		t.detail().Error = "set aside: it was running at every one of the job's last crashes, and alone at the last"
-		d.finish(t)
+		d.skip(b, i, rundir.SetAside, "set aside: it was running each time the job crashed, the last time alone")
+	case crashes == suspectAfter || last != nil && last.Outcome == rundir.SetAside:
+		d.queue(span{Of: attempt{Bundle: b, number: 1, alone: true}, From: i, To: i + 1})
 	default:
-		t.suspect = crashes == suspectAfter || f != nil && f.Outcome == rundir.SetAside
+		return false, nil
 	}
-	return nil
+	return true, nil
 }
 
-func (d *Dispatcher) restore(t *Ticket, f *rundir.Finish) {
-	t.Value, t.Started, t.Took = f.Value, f.Started.UnixNano(), f.Duration
-	t.Attempts, t.Group, t.Rank = int32(f.Attempts), int32(f.Group), int32(f.Rank)
-	t.Outcome, t.Resumed = f.Outcome, true
-	t.Detail = &Detail{Error: f.Error, Host: f.Host, Output: f.Output, ErrorOutput: f.ErrorOutput}
+// skip ends a task without running it.
+func (d *Dispatcher) skip(b *Bundle, i int, outcome rundir.Outcome, message string) {
+	e := Ended{Bundle: b, At: i, Started: d.wallClock(d.now)}
+	e.fail(outcome, message)
+	d.finish(&e)
+}
+
+func (d *Dispatcher) restore(b *Bundle, i int, f *rundir.Finish) {
 	d.tally.Resumed++
-	d.end(t)
+	d.end(&Ended{
+		Bundle: b, At: i, Value: f.Value, Started: f.Started.UnixNano(), Took: f.Duration,
+		Attempts: int32(f.Attempts), Group: int32(f.Group), Rank: int32(f.Rank), Outcome: f.Outcome, Resumed: true,
+		Detail: &Detail{Error: f.Error, Host: f.Host, Output: f.Output, ErrorOutput: f.ErrorOutput},
+	})
 	// Until a task has run, the submitter should hurry through the resumed ones.
-	t.Submission.estimate.CompareAndSwap(0, int64(10*time.Microsecond))
+	b.Submission.estimate.CompareAndSwap(0, int64(2*time.Microsecond))
 }

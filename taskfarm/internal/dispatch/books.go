@@ -70,30 +70,27 @@ func (d *Dispatcher) check(err error) {
 	}
 }
 
-func (d *Dispatcher) noteOrder(order schedule.Order[*Ticket]) {
+func (d *Dispatcher) noteOrder(order schedule.Order[attempt]) {
 	now := d.links.Origin.Add(d.now)
 	if order.StolenFrom != schedule.AnyGroup {
 		d.steals++
-		d.note(&rundir.Steal{Time: now, From: order.StolenFrom, To: order.Group, Count: len(order.Tasks)})
+		d.note(&rundir.Steal{Time: now, From: order.StolenFrom, To: order.Group, Count: order.Tasks})
 	}
-	if d.Folder == nil {
-		return
-	}
-	for _, t := range order.Tasks {
-		if d.journals(t.Submission) {
-			d.start = rundir.Start{ID: t.ID, Index: t.Index, Group: order.Group, Time: now}
+	for _, tasks := range order.Spans {
+		for i := tasks.From; i < tasks.To && d.journals(tasks.Of.Submission); i++ {
+			d.start = rundir.Start{ID: tasks.Of.IDs[i], Index: tasks.Of.First + i, Group: order.Group, Time: now}
 			d.note(&d.start)
 		}
 	}
 }
 
-func (d *Dispatcher) noteFinish(t *Ticket) {
+func (d *Dispatcher) noteFinish(e *Ended) {
 	d.finished = rundir.Finish{
-		ID: t.ID, Function: t.Submission.Terms.Function, Index: t.Index, Outcome: t.Outcome,
-		Attempts: int(t.Attempts), Group: int(t.Group), Rank: int(t.Rank), Host: d.Host(t),
-		Started: time.Unix(0, t.Started), Duration: t.Took, Value: t.Value,
+		ID: e.ID(), Function: e.Bundle.Submission.Terms.Function, Index: e.Index(), Outcome: e.Outcome,
+		Attempts: int(e.Attempts), Group: int(e.Group), Rank: int(e.Rank), Host: d.Host(e),
+		Started: time.Unix(0, e.Started), Duration: e.Took, Value: e.Value,
 	}
-	if x := t.Detail; x != nil {
+	if x := e.Detail; x != nil {
 		d.finished.Error, d.finished.Output, d.finished.ErrorOutput = x.Error, x.Output, x.ErrorOutput
 	}
 	d.note(&d.finished)
@@ -153,13 +150,12 @@ func (d *Dispatcher) Running() (running []rundir.Running) {
 
 func (d *Dispatcher) running() (running []rundir.Running) {
 	for group := range d.scheduler.Layout().Groups {
-		for t := range d.scheduler.Held(group) {
+		if tasks, ok := d.scheduler.Oldest(group); ok {
 			l := &d.leaders[d.layout().Groups[group][0]]
 			running = append(running, rundir.Running{
-				ID: t.ID, Function: t.Submission.Terms.Function, Index: t.Index, Group: group,
+				ID: tasks.Of.IDs[tasks.From], Function: tasks.Of.Submission.Terms.Function, Index: tasks.Of.First + tasks.From, Group: group,
 				Since: d.links.Origin.Add(l.since), Progress: l.progress,
 			})
-			break
 		}
 	}
 	slices.SortStableFunc(running, func(a, b rundir.Running) int { return cmp.Compare(a.Since.UnixNano(), b.Since.UnixNano()) })

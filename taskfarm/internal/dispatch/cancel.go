@@ -5,10 +5,8 @@ import (
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
-// Withdraw ends s's running tasks and forgets its waiting ones. They are not
+// withdraw ends s's running tasks and forgets its waiting ones. They are not
 // recorded, so a later launch runs them.
-func (d *Dispatcher) Withdraw(s *Submission) { d.do(func() { d.withdraw(s) }) }
-
 func (d *Dispatcher) withdraw(s *Submission) {
 	if s.withdrawn {
 		return
@@ -16,7 +14,7 @@ func (d *Dispatcher) withdraw(s *Submission) {
 	s.withdrawn = true
 	d.open -= s.open
 	if s.open > 0 {
-		d.cancelHeld(func(t *Ticket) bool { return t.Submission == s })
+		d.cancelHeld(func(of *Submission, _ rundir.ID) bool { return of == s })
 	}
 }
 
@@ -27,30 +25,28 @@ func (d *Dispatcher) Cancel(ids []rundir.ID) {
 			d.cancelled[id] = true
 		}
 		d.cancelQueued()
-		d.cancelHeld(func(t *Ticket) bool { return d.cancelled[t.ID] })
+		d.cancelHeld(func(_ *Submission, id rundir.ID) bool { return d.cancelled[id] })
 	})
 }
 
 func (d *Dispatcher) cancelQueued() {
-	for t := range d.scheduler.Queued {
-		if t.wanted() && d.cancelled[t.ID] {
-			d.cancelWaiting(t)
+	d.scheduler.Remove(func(a attempt, i int) bool {
+		chosen := d.cancelled[a.IDs[i]]
+		if chosen {
+			d.skip(a.Bundle, i, rundir.Cancelled, rundir.Cancelled.String())
 		}
-	}
+		return chosen
+	})
 }
 
-func (d *Dispatcher) cancelWaiting(t *Ticket) {
-	t.Started, t.Outcome = d.wallClock(d.now), rundir.Cancelled
-	t.detail().Error = rundir.Cancelled.String()
-	d.finish(t)
-}
-
-func (d *Dispatcher) cancelHeld(chosen func(*Ticket) bool) {
+func (d *Dispatcher) cancelHeld(chosen func(*Submission, rundir.ID) bool) {
 	for group := range d.scheduler.Layout().Groups {
 		var ids []rundir.ID
-		for t := range d.scheduler.Held(group) {
-			if chosen(t) {
-				ids = append(ids, t.ID)
+		for tasks := range d.scheduler.Held(group) {
+			for _, id := range tasks.Of.IDs[tasks.From:tasks.To] {
+				if chosen(tasks.Of.Submission, id) {
+					ids = append(ids, id)
+				}
 			}
 		}
 		if len(ids) > 0 {

@@ -41,20 +41,21 @@ type Dispatcher struct {
 	Settings
 	links    *protocol.Links
 	commands chan func()
-	over     context.Context // ends when no more results will be delivered
-	setOver  context.CancelFunc
+	ended    chan struct{} // closed when no more results will be delivered
+	singles  singles
 	done     chan struct{} // closed when the goroutine has returned
 	cause    atomic.Pointer[error]
 	cutShort atomic.Bool
 
-	scheduler *schedule.Scheduler[*Ticket]
-	batches   map[batchKey]*schedule.Batch[*Ticket]
+	scheduler *schedule.Scheduler[attempt]
+	batches   map[batchKey]*schedule.Batch[attempt]
 	estimates map[batchKey]time.Duration
 	counter   identity.Counter
 	cancelled map[rundir.ID]bool
 	leaders   []leader // by rank
-	open      int      // tickets that someone still waits for
+	open      int      // tasks that someone still waits for
 	settled   []*Submission
+	origin    int64 // in Unix nanoseconds
 	now       time.Duration
 
 	books
@@ -74,17 +75,17 @@ type leader struct {
 // Start starts the dispatcher's goroutine.
 func Start(links *protocol.Links, settings Settings) *Dispatcher {
 	d := &Dispatcher{
-		Settings: settings, links: links,
-		commands: make(chan func(), burst), done: make(chan struct{}),
-		scheduler: schedule.New((*Ticket).wanted),
-		batches:   map[batchKey]*schedule.Batch[*Ticket]{},
+		Settings: settings, links: links, origin: links.Origin.UnixNano(),
+		commands: make(chan func(), burst), ended: make(chan struct{}), done: make(chan struct{}),
+		singles:   singles{waiting: map[*Submission]struct{}{}},
+		scheduler: schedule.New(func(a attempt) bool { return !a.Submission.withdrawn }),
+		batches:   map[batchKey]*schedule.Batch[attempt]{},
 		estimates: map[batchKey]time.Duration{},
 		cancelled: map[rundir.ID]bool{},
 		leaders:   make([]leader, links.World.Size()),
 		books:     newBooks(),
 		services:  newServices(),
 	}
-	d.over, d.setOver = context.WithCancel(context.Background())
 	go d.loop()
 	return d
 }
@@ -175,13 +176,13 @@ func (d *Dispatcher) settle() {
 		d.deliver()
 	} else {
 		for _, order := range orders {
-			d.scheduler.Returned(order.Group, len(order.Tasks))
+			d.scheduler.Returned(order.Group, order.Tasks)
 		}
 	}
 	d.windDown()
 }
 
-func (d *Dispatcher) plan() []schedule.Order[*Ticket] {
+func (d *Dispatcher) plan() []schedule.Order[attempt] {
 	if d.Cause() != nil {
 		return nil
 	}
@@ -208,26 +209,22 @@ func (d *Dispatcher) layout() *protocol.Layout {
 	return d.links.Layout(d.scheduler.Layout().GroupSize)
 }
 
-func (d *Dispatcher) send(order schedule.Order[*Ticket]) {
+func (d *Dispatcher) send(order schedule.Order[attempt]) {
 	members := d.layout().Groups[order.Group]
 	if order.Recall {
 		protocol.Post(d.links.Orders, members[0], protocol.Recall, nil)
 		return
 	}
-	size := 64
-	for _, t := range order.Tasks {
-		size += len(t.Input) + len(t.ID) + 6
+	size := 0
+	for _, span := range order.Spans {
+		size += 64 + span.Len()*len(rundir.ID{}) + len(span.Of.inputs(span.From, span.To))
 	}
 	lease := make(wire.Writer, 0, size)
-	lease.Int(int64(len(order.Tasks)))
-	var last *protocol.Terms
-	for _, t := range order.Tasks {
-		a := protocol.Assignment{Terms: &t.Submission.Terms, ID: t.ID, Input: t.Input, Attempt: int(t.Attempts) + 1}
-		if t.Detail != nil {
-			a.PeerInput = t.Detail.PeerInput
-		}
-		a.Write(&lease, last)
-		last = a.Terms
+	for _, span := range order.Spans {
+		b := span.Of
+		section := protocol.Section{Terms: b.Submission.Terms, Attempt: b.number, IDs: b.IDs[span.From:span.To]}
+		section.Inputs.Data = b.inputs(span.From, span.To)
+		section.Write(&lease)
 	}
 	protocol.Post(d.links.Orders, members[0], protocol.Lease, lease)
 	d.setBusy(members, true)

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 	"github.com/taskfarm-hpc/farm/taskfarm/schedule"
 )
 
@@ -15,10 +16,11 @@ const (
 	windowLeases = 4
 	windowTasks  = 1 << 17
 	windowBytes  = 64 << 20
-	// Tickets go to the dispatcher in bundles of this much work, or after
+	// Tasks go to the dispatcher in bundles of this much work, or after
 	// bundleDelay if the source blocks.
 	bundleTime  = 200 * time.Microsecond
-	bundleTasks = 1024
+	bundleTasks = 2048
+	bundleBytes = 1 << 20
 	bundleDelay = time.Millisecond
 )
 
@@ -33,7 +35,7 @@ type flow struct {
 	added, window, bundleSize, inputBytes int
 
 	bundleMu sync.Mutex
-	bundle   []*Ticket
+	bundle   *Bundle
 	timer    *time.Timer
 
 	taken, resultBytes atomic.Int64
@@ -41,40 +43,44 @@ type flow struct {
 	over               atomic.Bool
 
 	mu    sync.Mutex
-	ended [][]*Ticket
-	total int // tickets in all; negative while the source runs
+	ended [][]Ended
+	total int // tasks in all; negative while the source runs
 	err   error
 }
 
-// Flow runs source on a new goroutine, and passes each ticket that it adds to
-// take once the ticket has ended. It returns when all are taken, take returns
-// false, ctx ends or the run stops; it does not wait for a blocked source.
-func (d *Dispatcher) Flow(ctx context.Context, s *Submission, source func(add func(*Ticket) bool) error, take func(*Ticket) bool) error {
+// A Feed is the source's end of a flow.
+type Feed struct{ *flow }
+
+// Flow runs source on a new goroutine, and shows take each task that it adds,
+// once the task has ended. It returns when all are taken, take returns false,
+// ctx ends or the run stops; it does not wait for a blocked source.
+func (d *Dispatcher) Flow(ctx context.Context, s *Submission, source func(Feed) error, take func(*Ended) bool) error {
 	if ctx.Err() != nil {
-		return d.Interruption(ctx)
+		return d.interruption(ctx)
 	}
 	f := &flow{
 		d: d, s: s, groups: len(d.links.Layout(s.Terms.GroupSize).Groups), total: -1,
 		room: make(chan struct{}, 1), ready: make(chan struct{}, 1),
 	}
-	s.Deliver = func(tickets []*Ticket, err error) {
-		f.update(err, func() { f.ended = append(f.ended, tickets) })
+	s.spare = make(chan []Ended, 4)
+	s.deliver = func(ended []Ended, err error) {
+		f.update(err, func() { f.ended = append(f.ended, ended) })
 	}
 	go func() {
-		err := source(f.add)
+		err := source(Feed{f})
 		f.send()
 		f.update(err, func() { f.total = f.added })
 	}()
 	defer func() {
 		f.over.Store(true)
 		signal(f.room)
-		d.Withdraw(s)
+		d.do(func() { d.withdraw(s) })
 	}()
 	return f.consume(ctx, take)
 }
 
-// Interruption returns why ctx ended, and notes it if that was the run's stop.
-func (d *Dispatcher) Interruption(ctx context.Context) error {
+// interruption returns why ctx ended, and notes it if that was the run's stop.
+func (d *Dispatcher) interruption(ctx context.Context) error {
 	if d.Cause() != nil {
 		return d.CutShort()
 	}
@@ -97,15 +103,15 @@ func (f *flow) update(err error, change func()) {
 	signal(f.ready)
 }
 
-func (f *flow) consume(ctx context.Context, take func(*Ticket) bool) error {
+func (f *flow) consume(ctx context.Context, take func(*Ended) bool) error {
 	cancelled, last := ctx.Done(), false
 	for {
 		f.mu.Lock()
 		ended, total, err := f.ended, f.total, f.err
 		f.ended = nil
 		f.mu.Unlock()
-		for _, tickets := range ended {
-			if !f.pass(tickets, take) {
+		for _, some := range ended {
+			if len(some) > 0 && !f.pass(some, take) {
 				return nil
 			}
 		}
@@ -128,62 +134,78 @@ func (f *flow) consume(ctx context.Context, take func(*Ticket) bool) error {
 	}
 }
 
-func (f *flow) pass(tickets []*Ticket, take func(*Ticket) bool) bool {
+func (f *flow) pass(ended []Ended, take func(*Ended) bool) bool {
 	bytes := 0
-	for _, t := range tickets {
-		if bytes += len(t.Value); !take(t) {
+	for i := range ended {
+		if bytes += len(ended[i].Value); !take(&ended[i]) {
 			return false
 		}
 	}
-	if len(tickets) > 0 {
-		f.resultBytes.Store(int64(bytes / len(tickets)))
-		f.taken.Add(int64(len(tickets)))
-		signal(f.room)
+	f.resultBytes.Store(int64(bytes / len(ended)))
+	f.taken.Add(int64(len(ended)))
+	signal(f.room)
+	clear(ended)
+	select {
+	case f.s.spare <- ended[:0]:
+	default:
 	}
 	return true
 }
 
-// add returns when the window has room for another ticket, or false if the flow is over.
-func (f *flow) add(t *Ticket) bool {
-	f.added++
-	f.inputBytes = max(len(t.Input), f.inputBytes-f.inputBytes/16)
+// Add has pack put one task in a bundle. It returns when the window has room
+// for another, or false if pack failed or the flow is over.
+func (f Feed) Add(pack func(*Bundle) error) (bool, error) {
 	f.bundleMu.Lock()
 	if f.bundle == nil {
-		f.bundle = make([]*Ticket, 0, f.bundleSize)
+		f.open()
 	}
-	f.bundle = append(f.bundle, t)
-	full := len(f.bundle) >= f.bundleSize || f.added-int(f.taken.Load()) >= f.window
-	switch {
-	case full || len(f.bundle) > 1:
-	case f.timer == nil:
-		f.timer = time.AfterFunc(bundleDelay, f.send)
-	default:
-		f.timer.Reset(bundleDelay)
+	before := len(f.bundle.Inputs)
+	if err := pack(f.bundle); err != nil {
+		f.bundleMu.Unlock()
+		return false, err
 	}
+	f.added++
+	f.inputBytes = max(len(f.bundle.Inputs)-before, f.inputBytes-f.inputBytes/16)
+	full := len(f.bundle.IDs) >= f.bundleSize || len(f.bundle.Inputs) >= bundleBytes || !f.hasRoom()
 	f.bundleMu.Unlock()
 	if full {
 		f.send()
-		for f.resize(); f.added-int(f.taken.Load()) >= f.window && !f.over.Load(); f.resize() {
+		for f.resize(); !f.hasRoom() && !f.over.Load(); f.resize() {
 			<-f.room
 		}
 	}
-	return !f.over.Load()
+	return !f.over.Load(), nil
+}
+
+func (f *flow) hasRoom() bool { return f.added-int(f.taken.Load()) < f.window }
+
+func (f *flow) open() {
+	f.bundle = &Bundle{Submission: f.s, First: f.added}
+	if f.bundleSize <= 1 {
+		return
+	}
+	f.bundle.IDs, f.bundle.ends = make([]rundir.ID, 0, f.bundleSize), make([]int, 0, f.bundleSize)
+	f.bundle.Inputs = make([]byte, 0, min(f.bundleSize*f.inputBytes, bundleBytes))
+	if f.timer == nil {
+		f.timer = time.AfterFunc(bundleDelay, f.send)
+	}
+	f.timer.Reset(bundleDelay)
 }
 
 func (f *flow) send() {
 	f.bundleMu.Lock()
 	defer f.bundleMu.Unlock()
-	if len(f.bundle) > 0 {
-		f.d.Add(f.s, f.bundle)
+	if f.bundle != nil && len(f.bundle.IDs) > 0 {
+		f.d.add(f.bundle)
 		f.bundle = nil
 	}
 }
 
 func (f *flow) resize() {
 	f.window, f.bundleSize = 2*f.groups, 1
-	if estimate := f.s.Estimate(); estimate > 0 {
+	if estimate := time.Duration(f.s.estimate.Load()); estimate > 0 {
 		bytes := 1 + f.inputBytes + int(f.resultBytes.Load())
 		f.window = max(f.window, min(f.groups*windowLeases*schedule.LeaseSize(estimate), windowTasks, windowBytes/bytes))
-		f.bundleSize = max(1, min(int(bundleTime/estimate), bundleTasks, windowBytes/bytes/8))
+		f.bundleSize = max(1, min(int(bundleTime/estimate), bundleTasks))
 	}
 }

@@ -13,18 +13,22 @@ func (d *Dispatcher) onReport(from int, report []byte) {
 	group := layout.GroupOf[from]
 	var result protocol.Result
 	for r := (wire.Reader{Data: report}); r.More(); {
-		result.Read(&r)
-		if result.InBlob {
-			result.Value, l.blobs[0], l.blobs = l.blobs[0], nil, l.blobs[1:]
+		tasks, _ := d.scheduler.Oldest(group)
+		n, took, whole := 0, time.Duration(0), true
+		for ; n < tasks.Len() && r.More(); n++ {
+			if result.Read(&r); result.InBlob {
+				result.Value, l.blobs[0], l.blobs = l.blobs[0], nil, l.blobs[1:]
+			}
+			if result.Status == protocol.Done {
+				result.Rank = from
+			}
+			took, whole = took+max(result.Took, 1), whole && result.Status != protocol.Interrupted
+			d.onResult(tasks.Of, tasks.From+n, group, &result)
 		}
-		if result.Status == protocol.Done {
-			result.Rank = from
+		if !whole {
+			took = 0
 		}
-		measured := max(result.Took, 1)
-		if result.Status == protocol.Interrupted {
-			measured = 0
-		}
-		d.onResult(d.scheduler.Finished(group, measured), group, &result)
+		d.scheduler.Finished(group, n, took)
 	}
 	l.since, l.progress = min(result.Started+result.Took, d.now), 0
 	d.noteResult()
@@ -48,62 +52,55 @@ func (d *Dispatcher) onReturned(from, n int) {
 }
 
 func (d *Dispatcher) holds(group int) bool {
-	for range d.scheduler.Held(group) {
-		return true
-	}
-	return false
+	_, ok := d.scheduler.Oldest(group)
+	return ok
 }
 
-func (d *Dispatcher) onResult(t *Ticket, group int, r *protocol.Result) {
-	cancelled := len(d.cancelled) > 0 && d.cancelled[t.ID]
+func (d *Dispatcher) onResult(a attempt, i, group int, r *protocol.Result) {
+	e := Ended{
+		Bundle: a.Bundle, At: i, Value: r.Value, Started: d.wallClock(r.Started), Took: r.Took,
+		Attempts: int32(a.number), Group: int32(group), Rank: int32(r.Rank),
+	}
 	if len(d.texts) > 0 {
-		d.claimOutput(t)
+		d.claimOutput(&e)
 	}
-	if !cancelled && (r.Status == protocol.Interrupted || r.Status != protocol.Done && t.Submission.withdrawn) {
-		return // it stays pending, for the next launch
-	}
-	t.Attempts++
-	if r.Status != protocol.Done && !cancelled && int(t.Attempts) <= t.Submission.Retries {
-		if t.Detail != nil {
-			t.Detail = &Detail{PeerInput: t.Detail.PeerInput}
-		}
-		d.queue(t)
-		return
-	}
-	t.Value, t.Started, t.Took = r.Value, d.wallClock(r.Started), r.Took
-	t.Group, t.Rank = int32(group), int32(r.Rank)
-	switch {
+	switch s := a.Submission; {
 	case r.Status == protocol.Done:
-	case cancelled:
-		t.Outcome, t.detail().Error = rundir.Cancelled, rundir.Cancelled.String()
+	case d.cancelled[e.ID()]:
+		e.fail(rundir.Cancelled, rundir.Cancelled.String())
+	case r.Status == protocol.Interrupted || s.withdrawn:
+		return // it stays pending, for the next launch
+	case a.number <= s.Retries:
+		a.number++
+		d.queue(span{Of: a, From: i, To: i + 1})
+		return
 	case r.Status == protocol.TimedOut:
-		t.Outcome, t.detail().Error = rundir.TimedOut, r.Error
+		e.fail(rundir.TimedOut, r.Error)
 	default:
-		t.Outcome, t.detail().Error = rundir.Failed, r.Error
+		e.fail(rundir.Failed, r.Error)
 	}
-	d.finish(t)
+	d.finish(&e)
 }
 
 func (d *Dispatcher) wallClock(offset time.Duration) int64 {
-	return d.links.Origin.UnixNano() + int64(offset)
+	return d.origin + int64(offset)
 }
 
-// finish records how a ticket ended in this launch.
-func (d *Dispatcher) finish(t *Ticket) {
-	if d.journals(t.Submission) {
-		d.noteFinish(t)
+// finish records how a task ended in this launch.
+func (d *Dispatcher) finish(e *Ended) {
+	if d.journals(e.Bundle.Submission) {
+		d.noteFinish(e)
 	}
-	if len(d.checkpoints) > 0 && t.Outcome == rundir.Done {
-		d.spent = append(d.spent, t.ID)
+	if len(d.checkpoints) > 0 && e.Outcome == rundir.Done {
+		d.spent = append(d.spent, e.ID())
 	}
-	d.end(t)
+	d.end(e)
 }
 
-// end lines a ticket up for delivery.
-func (d *Dispatcher) end(t *Ticket) {
-	t.ended = true
-	d.tally.Count(t.Outcome)
-	s := t.Submission
+// end lines a task up for delivery.
+func (d *Dispatcher) end(e *Ended) {
+	d.tally.Count(e.Outcome)
+	s := e.Bundle.Submission
 	if s.withdrawn {
 		return
 	}
@@ -111,8 +108,12 @@ func (d *Dispatcher) end(t *Ticket) {
 	s.open--
 	if len(s.ended) == 0 {
 		d.settled = append(d.settled, s)
+		select {
+		case s.ended = <-s.spare:
+		default:
+		}
 	}
-	s.ended = append(s.ended, t)
+	s.ended = append(s.ended, *e)
 }
 
 func (d *Dispatcher) deliver() {
@@ -121,7 +122,7 @@ func (d *Dispatcher) deliver() {
 			s.estimate.Store(int64(estimate))
 			d.estimates[s.key()] = estimate
 		}
-		s.Deliver(s.ended, nil)
+		s.deliver(s.ended, nil)
 		s.ended = nil
 	}
 	clear(d.settled)
@@ -129,13 +130,13 @@ func (d *Dispatcher) deliver() {
 	d.dropSpentCheckpoints()
 }
 
-// Host returns where a ticket ran.
-func (d *Dispatcher) Host(t *Ticket) string {
+// Host returns where a task ran.
+func (d *Dispatcher) Host(e *Ended) string {
 	switch {
-	case t.Resumed:
-		return t.Detail.Host
-	case t.Attempts == 0:
+	case e.Resumed:
+		return e.Detail.Host
+	case e.Attempts == 0:
 		return ""
 	}
-	return d.links.Hosts[t.Rank]
+	return d.links.Hosts[e.Rank]
 }

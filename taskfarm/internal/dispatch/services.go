@@ -78,10 +78,10 @@ func (d *Dispatcher) storeOutput(r protocol.Request) error {
 	return nil
 }
 
-func (d *Dispatcher) claimOutput(t *Ticket) {
-	if texts := d.texts[t.ID]; texts != nil {
-		t.detail().Output, t.detail().ErrorOutput = texts[0], texts[1]
-		delete(d.texts, t.ID)
+func (d *Dispatcher) claimOutput(e *Ended) {
+	if texts := d.texts[e.ID()]; texts != nil {
+		e.Detail = &Detail{Output: texts[0], ErrorOutput: texts[1]}
+		delete(d.texts, e.ID())
 	}
 }
 

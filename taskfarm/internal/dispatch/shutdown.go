@@ -39,7 +39,7 @@ func (d *Dispatcher) Cause() error {
 }
 
 // Ended is closed after a stop, when no more results will be delivered.
-func (d *Dispatcher) Ended() <-chan struct{} { return d.over.Done() }
+func (d *Dispatcher) Ended() <-chan struct{} { return d.ended }
 
 // CutShort notes that the stop left work undone, and returns its cause.
 func (d *Dispatcher) CutShort() error {
@@ -89,8 +89,11 @@ func (d *Dispatcher) windDown() {
 	if d.Cause() == nil || d.alive < len(d.leaders) || d.scheduler.Busy() > 0 && !d.graceOver {
 		return
 	}
-	d.graceTimer.Stop()
-	d.setOver()
+	if !d.singles.over {
+		d.graceTimer.Stop()
+		d.abandonSingles()
+		close(d.ended)
+	}
 	if d.closing && !d.exiting && d.saving == 0 {
 		d.exiting = true
 		d.tellAll(protocol.Exit, nil)

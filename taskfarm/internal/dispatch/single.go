@@ -1,29 +1,71 @@
 package dispatch
 
-import "context"
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+)
 
-// Single adds a ticket that is a submission by itself, and calls done when the
-// ticket has ended, or with the reason why it will not. done must not block,
-// and only its first call counts.
-func (d *Dispatcher) Single(ctx context.Context, t *Ticket, done func(error)) {
-	if ctx.Err() != nil || d.Cause() != nil {
-		done(d.Interruption(ctx))
-		return
-	}
-	s := t.Submission
+// singles are the submissions of one task that have had no answer yet. Those
+// left when the run is over get its cause.
+type singles struct {
+	mu      sync.Mutex
+	waiting map[*Submission]struct{}
+	over    bool
+}
+
+// Single adds a bundle of one task that is a submission by itself. It calls done
+// once: when the task has ended, or with the reason why it will not. done must
+// not block.
+func (d *Dispatcher) Single(ctx context.Context, b *Bundle, done func(*Ended, error)) {
+	s, unwatch := b.Submission, func() bool { return false }
 	s.single = true
-	unwatchRun := context.AfterFunc(d.over, func() { done(d.CutShort()) })
-	unwatch := context.AfterFunc(ctx, func() {
-		if d.Cause() == nil { // or else the run is stopping, and the result may still come
-			d.Withdraw(s)
-			unwatchRun()
-			done(context.Cause(ctx))
+	answer := func(ended []Ended, err error) {
+		if !d.singles.remove(s) {
+			return
 		}
-	})
-	s.Deliver = func(_ []*Ticket, err error) {
-		unwatch()
-		unwatchRun()
-		done(err)
+		if unwatch(); err != nil {
+			done(nil, err)
+		} else {
+			done(&ended[0], nil)
+		}
 	}
-	d.Add(s, []*Ticket{t})
+	s.deliver = answer
+
+	d.singles.mu.Lock()
+	refused := ctx.Err() != nil || d.singles.over
+	if !refused {
+		d.singles.waiting[s] = struct{}{}
+		unwatch = context.AfterFunc(ctx, func() {
+			if d.Cause() == nil { // or else the run is stopping, and the result may still come
+				d.do(func() { d.withdraw(s) })
+				answer(nil, context.Cause(ctx))
+			}
+		})
+	}
+	d.singles.mu.Unlock()
+	if refused {
+		done(nil, d.interruption(ctx))
+	} else {
+		d.add(b)
+	}
+}
+
+func (all *singles) remove(s *Submission) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	_, waiting := all.waiting[s]
+	delete(all.waiting, s)
+	return waiting
+}
+
+func (d *Dispatcher) abandonSingles() {
+	d.singles.mu.Lock()
+	left := slices.Collect(maps.Keys(d.singles.waiting))
+	d.singles.over = true
+	d.singles.mu.Unlock()
+	for _, s := range left {
+		s.deliver(nil, d.CutShort())
+	}
 }

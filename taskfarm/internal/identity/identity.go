@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"runtime"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -20,7 +21,12 @@ import (
 func Seed(function string) uint64 { return xxh3.HashString(function) }
 
 // Of returns the ID of an input's first occurrence.
-func Of(seed uint64, input []byte) rundir.ID { return xxh3.Hash128Seed(input, seed).Bytes() }
+func Of(seed uint64, input []byte) (id rundir.ID) {
+	hash := xxh3.Hash128Seed(input, seed)
+	binary.BigEndian.PutUint64(id[:8], hash.Hi)
+	binary.BigEndian.PutUint64(id[8:], hash.Lo)
+	return id
+}
 
 // A Counter tells repeated inputs apart. The zero value has seen none.
 //
@@ -28,14 +34,46 @@ func Of(seed uint64, input []byte) rundir.ID { return xxh3.Hash128Seed(input, se
 // as a repeat, and still gets an ID of its own.
 type Counter struct {
 	// Shards grow one at a time, so that growing never doubles the memory.
-	shards  [64]shard
+	shards  [16]shard
 	repeats map[uint64]uint64
+	touched uint64 // keeps the compiler from dropping the early reads
+}
+
+func (c *Counter) locate(first rundir.ID) (*shard, uint64) {
+	return &c.shards[int(first[8])%len(c.shards)], binary.LittleEndian.Uint64(first[:]) | 1 // zero marks a free slot
+}
+
+// Reserve makes room for n more inputs at once.
+func (c *Counter) Reserve(n int) {
+	for i := range c.shards {
+		s := &c.shards[i]
+		if need := s.used + n/len(c.shards); need > s.limit() {
+			s.grow(need * 3 / 2)
+		}
+	}
+}
+
+// NextAll replaces each of ids with Next of it.
+func (c *Counter) NextAll(ids []rundir.ID) {
+	for part := range slices.Chunk(ids, 256) {
+		// In a loop without branches, the waits for memory overlap.
+		var sum uint64
+		for _, id := range part {
+			if s, key := c.locate(id); len(s.slots) > 0 {
+				sum += s.slots[s.home(key)]
+			}
+		}
+		c.touched = sum
+		for i := range part {
+			part[i] = c.Next(part[i])
+		}
+	}
 }
 
 // Next turns what Of returned into the ID of this occurrence.
 func (c *Counter) Next(first rundir.ID) rundir.ID {
-	key := binary.LittleEndian.Uint64(first[:]) | 1 // zero marks a free slot
-	if c.shards[int(first[8])%len(c.shards)].insert(key) {
+	s, key := c.locate(first)
+	if s.insert(key) {
 		return first
 	}
 	if c.repeats == nil {
@@ -52,13 +90,19 @@ type shard struct {
 	mapping *mapping
 }
 
+func (s *shard) limit() int { return len(s.slots) / 4 * 3 }
+
+func (s *shard) home(key uint64) int {
+	at, _ := bits.Mul64(key, uint64(len(s.slots)))
+	return int(at)
+}
+
 // insert reports whether key is new.
 func (s *shard) insert(key uint64) bool {
-	if s.used >= len(s.slots)/5*4 {
-		s.grow()
+	if s.used >= s.limit() {
+		s.grow(40)
 	}
-	at, _ := bits.Mul64(key, uint64(len(s.slots)))
-	for i := int(at); ; i++ {
+	for i := s.home(key); ; i++ {
 		if i == len(s.slots) {
 			i = 0
 		}
@@ -73,9 +117,9 @@ func (s *shard) insert(key uint64) bool {
 	}
 }
 
-func (s *shard) grow() {
+func (s *shard) grow(atLeast int) {
 	old := *s
-	*s = newShard(max(len(old.slots)*8/5, 40))
+	*s = newShard(max(len(old.slots)*3/2, atLeast))
 	for _, key := range old.slots {
 		if key != 0 {
 			s.insert(key)
@@ -96,8 +140,9 @@ type mapping struct {
 
 func newShard(slots int) shard {
 	if slots >= 1<<14 {
-		memory, err := syscall.Mmap(-1, 0, 8*slots, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|populate)
+		memory, err := syscall.Mmap(-1, 0, 8*slots, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
 		if err == nil {
+			preferHugePages(memory)
 			m := &mapping{memory: memory}
 			m.cleanup = runtime.AddCleanup(m, unmap, memory)
 			return shard{slots: unsafe.Slice((*uint64)(unsafe.Pointer(&memory[0])), slots), mapping: m}

@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/binary"
 	"time"
+	"unsafe"
 
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/wire"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
@@ -13,57 +14,38 @@ type Terms struct {
 	Function  string
 	GroupSize int
 	Timeout   time.Duration
+	Reduced   bool // each input is followed by the one for the leader's peers
 }
 
-// An Assignment is one task of a lease.
-type Assignment struct {
-	Terms     *Terms
-	ID        rundir.ID
-	Input     []byte
-	PeerInput *[]byte // nil if the peers get Input
-	Attempt   int
+// A Section is a part of a lease: tasks with the same terms and attempt number.
+type Section struct {
+	Terms
+	Attempt int
+	IDs     []rundir.ID
+	Inputs  wire.Reader
 }
 
-const (
-	newTerms = 1 << iota
-	hasPeerInput
-)
+const idSize = len(rundir.ID{})
 
-// Write appends a to a lease whose previous task had the terms last.
-func (a *Assignment) Write(w *wire.Writer, last *Terms) {
-	var flags byte
-	if a.Terms != last {
-		flags |= newTerms
-	}
-	if a.PeerInput != nil {
-		flags |= hasPeerInput
-	}
-	w.Byte(flags)
-	if flags&newTerms != 0 {
-		w.String(a.Terms.Function)
-		w.Int(int64(a.Terms.GroupSize))
-		w.Int(int64(a.Terms.Timeout))
-	}
-	w.Raw(a.ID[:])
-	w.Int(int64(a.Attempt))
-	w.Bytes(a.Input)
-	if flags&hasPeerInput != 0 {
-		w.Bytes(*a.PeerInput)
-	}
+// Write appends s to a lease.
+func (s *Section) Write(w *wire.Writer) {
+	w.String(s.Function)
+	w.Int(int64(s.GroupSize))
+	w.Int(int64(s.Timeout))
+	w.Bool(s.Reduced)
+	w.Int(int64(s.Attempt))
+	w.Bytes(unsafe.Slice(&s.IDs[0][0], len(s.IDs)*idSize))
+	w.Bytes(s.Inputs.Data)
 }
 
-// Read replaces a with the next task of its lease.
-func (a *Assignment) Read(r *wire.Reader) {
-	flags := r.Byte()
-	if flags&newTerms != 0 {
-		a.Terms = &Terms{r.String(""), int(r.Int()), time.Duration(r.Int())}
-	}
-	copy(a.ID[:], r.Raw(len(a.ID)))
-	a.Attempt, a.Input, a.PeerInput = int(r.Int()), r.Bytes(), nil
-	if flags&hasPeerInput != 0 {
-		a.PeerInput = new(r.Bytes())
-	}
+// ReadSection returns the next section of a lease, whose memory it keeps.
+func ReadSection(r *wire.Reader) *Section {
+	s := &Section{Terms: Terms{r.String(""), int(r.Int()), time.Duration(r.Int()), r.Bool()}, Attempt: int(r.Int())}
+	ids := r.Bytes()
+	s.Inputs.Data = r.Bytes()
 	check(r.Err)
+	s.IDs = unsafe.Slice((*rundir.ID)(ids), len(ids)/idSize)
+	return s
 }
 
 // A Status is how one attempt ended. Where members differ, the greatest counts.
@@ -126,7 +108,7 @@ type Request struct {
 	Reply  int
 }
 
-const trailerSize = len(rundir.ID{}) + 1 + 4
+const trailerSize = idSize + 1 + 4
 
 // Encode puts the other fields after Data, which so need not move.
 func (r Request) Encode() []byte {

@@ -14,6 +14,14 @@ func (w *Writer) Byte(b byte)  { *w = append(*w, b) }
 func (w *Writer) Raw(b []byte) { *w = append(*w, b...) }
 func (w *Writer) Int(n int64)  { *w = binary.AppendVarint(*w, n) }
 
+func (w *Writer) Bool(b bool) {
+	if b {
+		w.Byte(1)
+	} else {
+		w.Byte(0)
+	}
+}
+
 // Fixed is quicker than Int for a number that is seldom small.
 func (w *Writer) Fixed(n int64) { *w = binary.LittleEndian.AppendUint64(*w, uint64(n)) }
 
@@ -46,6 +54,8 @@ func (r *Reader) Byte() byte {
 	return 0
 }
 
+func (r *Reader) Bool() bool { return r.Byte() != 0 }
+
 func (r *Reader) Raw(n int) []byte {
 	if n < 0 || n > len(r.Data) {
 		r.Data, r.Err = nil, ErrShort
@@ -57,6 +67,11 @@ func (r *Reader) Raw(n int) []byte {
 }
 
 func (r *Reader) Int() int64 {
+	if len(r.Data) > 0 && r.Data[0] < 0x80 { // most fields are one byte
+		b := int64(r.Data[0])
+		r.Data = r.Data[1:]
+		return b>>1 ^ -(b & 1)
+	}
 	n, size := binary.Varint(r.Data)
 	if size <= 0 {
 		r.Data, r.Err = nil, ErrShort

@@ -6,6 +6,7 @@ import (
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/wire"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
 // A group is this rank's place in one layout.
@@ -15,7 +16,7 @@ type group struct {
 	size            int
 	leads           bool
 	tasks, verdicts *comm.Comm
-	epoch           uint64 // the last that the leader began
+	epoch           uint64 // of the current task
 }
 
 func (w *Worker) group(size int) *group {
@@ -32,26 +33,24 @@ func (w *Worker) group(size int) *group {
 }
 
 // assemble broadcasts a task down a binary tree of the members.
-func (w *Worker) assemble(t *Task) {
+func (w *Worker) assemble(t *Task, input []byte) {
 	g := t.group
 	if g.leads {
 		g.epoch++
-		t.epoch = g.epoch
 	}
 	if w.aborted == t.epochName() {
-		t.cause = errPeerFailed
+		w.cause = errPeerFailed
 	}
 	first := 2*g.tasks.Rank() + 1
 	if first >= g.size {
 		return
 	}
-	forPeers := t.Assignment
-	if t.PeerInput != nil {
-		forPeers.Input, forPeers.PeerInput = *t.PeerInput, nil
-	}
-	var join wire.Writer
-	join.Int(int64(t.epoch))
-	forPeers.Write(&join, nil)
+	var inputs, join wire.Writer
+	inputs.Bytes(input)
+	s := protocol.Section{Terms: t.Terms, Attempt: t.Attempt, IDs: []rundir.ID{t.ID}, Inputs: wire.Reader{Data: inputs}}
+	s.Reduced = false
+	join.Int(int64(g.epoch))
+	s.Write(&join)
 	for _, rank := range g.members[first:min(first+2, g.size)] {
 		protocol.Post(w.links.Orders, rank, protocol.Join, join) // they only read it
 	}
@@ -59,8 +58,9 @@ func (w *Worker) assemble(t *Task) {
 
 func (w *Worker) onJoin(data []byte) {
 	r := wire.Reader{Data: data}
-	w.joined = &Task{epoch: uint64(r.Int())}
-	w.joined.Read(&r)
+	epoch := uint64(r.Int())
+	w.joined = w.bind(protocol.ReadSection(&r))
+	w.joined.group.epoch = epoch
 	w.rouse()
 }
 
@@ -70,12 +70,13 @@ func (w *Worker) onAbort(epoch protocol.Epoch) {
 		w.aborted = epoch
 	}
 	if t := w.current; t != nil && t.group.size > 1 && t.epochName() == epoch {
-		t.interrupt(errPeerFailed)
+		w.interrupt(errPeerFailed)
 	}
 }
 
+// epochName needs worker.mu, as abortPeers does.
 func (t *Task) epochName() protocol.Epoch {
-	return protocol.Epoch{GroupSize: t.Terms.GroupSize, Number: t.epoch}
+	return protocol.Epoch{GroupSize: t.GroupSize, Number: t.group.epoch}
 }
 
 // abortPeers ends the other members' contexts.
@@ -94,7 +95,9 @@ func (w *Worker) agree(t *Task, r *protocol.Result) {
 	if r.Status == protocol.Done || r.Status == protocol.Bystander {
 		t.Group().Leave(nil)
 	} else {
+		w.mu.Lock()
 		t.abortPeers()
+		w.mu.Unlock()
 		t.Group().Leave(errors.New(r.Error))
 	}
 	value := r.Value

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,44 +13,52 @@ import (
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
 )
 
-// A Function decodes t.Input, calls the user's code between t.Begin and t.End,
-// and returns the encoded value, which may live in scratch.
-type Function func(t *Task, scratch *bytes.Buffer) ([]byte, error)
+// A Function decodes c.Input, calls the user's code between c.Begin and c.End,
+// and returns the encoded value, which may live in c.
+type Function func(c *Call) ([]byte, error)
 
-// A binding is what a task's terms come to on this rank.
-type binding struct {
-	function Function
-	group    *group
+// A Call is the runner's own part of a task. The user's code never sees it, so
+// it is used again for the next.
+type Call struct {
+	Task    *Task
+	Input   []byte
+	Buffer  bytes.Buffer
+	Scratch any // the Function's
+
+	began, ended time.Duration
+	skip         bool
 }
+
+// Begin and End mark the time that counts as the task's.
+func (c *Call) Begin() { c.began = c.Task.worker.links.Now() }
+func (c *Call) End()   { c.ended = c.Task.worker.links.Now() }
 
 var errGoexit = errors.New("the task ended its goroutine without returning")
 
 // run is the runner's loop.
 func (w *Worker) run() {
-	var t *Task
+	var c Call
 	defer func() {
-		if t != nil { // only runtime.Goexit gets here
-			w.conclude(t, nil, errGoexit)
+		if c.Task != nil { // only runtime.Goexit gets here
+			w.conclude(&c, nil, errGoexit)
 			go w.run()
 		}
 	}()
-	var scratch bytes.Buffer
-	var spare []Task // allocated together, since a task can take less time than malloc
 	for {
-		if len(spare) == 0 {
-			spare = make([]Task, 32)
+		tasks := make([]Task, 64) // together, since a task can take less time than malloc
+		for i := range tasks {
+			if !w.next(&c, &tasks[i]) {
+				return
+			}
+			value, err := w.attempt(&c)
+			w.conclude(&c, value, err)
 		}
-		if t = w.next(&spare[0]); t == nil {
-			return
-		}
-		spare = spare[1:]
-		value, err := w.attempt(t, &scratch)
-		w.conclude(t, value, err)
 	}
 }
 
-// next waits for a task, and returns nil when there will be none.
-func (w *Worker) next(blank *Task) *Task {
+// next waits for a task and makes it t, or returns false if there will be none.
+func (w *Worker) next(c *Call, t *Task) bool {
+	c.Task, c.Input, c.began, c.ended = nil, nil, 0, 0
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.leases.count == 0 && w.joined == nil && !w.exited {
@@ -61,26 +70,30 @@ func (w *Worker) next(blank *Task) *Task {
 		w.mu.Lock()
 	}
 	if w.exited {
-		return nil
+		return false
 	}
 	if w.activeSince == 0 {
 		w.activeSince = w.links.Now()
 	}
-	t := w.joined
-	if t == nil {
-		t = blank
-		w.leases.take(&t.Assignment)
+	s := w.joined
+	if w.joined = nil; s == nil {
+		s = w.leases.next()
 	}
-	w.joined, w.current = nil, t
-	w.bind(t)
+	t.section, t.ID, s.IDs = s, s.IDs[0], s.IDs[1:]
+	c.Task, c.Input = t, s.Inputs.Bytes()
+	forPeers := c.Input
+	if s.Reduced {
+		forPeers = s.Inputs.Bytes()
+	}
+	w.current, w.cause = t, nil
 	if len(w.cancelled) > 0 && w.cancelled[t.ID] {
-		t.cause = errCancelled
+		w.cause = errCancelled
 	}
 	if t.group.size > 1 {
-		w.assemble(t)
+		w.assemble(t, forPeers)
 	}
-	t.skip = w.stopped || t.cause != nil
-	return t
+	c.skip = w.stopped || w.cause != nil
+	return true
 }
 
 func (w *Worker) goIdle() {
@@ -94,70 +107,56 @@ func (w *Worker) goIdle() {
 	}
 }
 
-func (w *Worker) bind(t *Task) {
-	if t.Terms != w.terms {
-		w.terms, w.last = t.Terms, binding{w.Functions[t.Terms.Function], w.group(t.Terms.GroupSize)}
-	}
-	t.worker, t.binding = w, w.last
-}
-
-func (w *Worker) attempt(t *Task, scratch *bytes.Buffer) ([]byte, error) {
-	switch {
-	case t.skip:
+func (w *Worker) attempt(c *Call) ([]byte, error) {
+	switch t := c.Task; {
+	case c.skip:
 		return nil, context.Cause(t.Context())
 	case t.function == nil:
-		return nil, fmt.Errorf("function %q is not defined on this rank: all ranks must run the same program", t.Terms.Function)
-	case t.Terms.Timeout > 0:
-		return w.callWithTimeout(t)
+		return nil, fmt.Errorf("function %q is not defined on this rank: all ranks must run the same program", t.Function)
+	case t.Timeout > 0:
+		return c.runWithTimeout()
 	}
-	return call(t, scratch)
+	return c.run()
 }
 
-func call(t *Task, scratch *bytes.Buffer) (value []byte, err error) {
+func (c *Call) run() (value []byte, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
 		}
 	}()
-	return t.function(t, scratch)
+	return c.Task.function(c)
 }
 
-// callWithTimeout runs the task on a goroutine of its own, so that one that
-// ignores its context can be left behind.
-func (w *Worker) callWithTimeout(t *Task) ([]byte, error) {
-	type outcome struct {
-		value []byte
-		err   error
-	}
-	t.Context() // starts the clock
-	done := make(chan outcome, 1)
-	began, twin := w.links.Now(), t.twin()
+// runWithTimeout runs the task on a goroutine and a Call of its own, so that one
+// that ignores its context can be left behind.
+func (c *Call) runWithTimeout() ([]byte, error) {
+	t, own := c.Task, &Call{Task: c.Task, Input: c.Input}
+	ctx := t.Context() // starts the clock
+	c.Begin()
+	value, err, done := []byte(nil), errGoexit, make(chan struct{})
 	go func() {
-		o := outcome{err: errGoexit}
-		defer func() { done <- o }()
-		o.value, o.err = call(twin, new(bytes.Buffer))
+		defer close(done)
+		value, err = own.run()
 	}()
 	select {
-	case o := <-done:
-		t.began, t.ended = twin.began, twin.ended
-		return o.value, o.err
-	case <-time.After(t.Terms.Timeout + w.Grace):
-		t.began = began
-		return nil, context.Cause(t.Context())
+	case <-done:
+		c.began, c.ended = own.began, own.ended
+		return value, err
+	case <-time.After(t.Timeout + t.worker.Grace):
+		return nil, context.Cause(ctx)
 	}
 }
 
 // conclude settles how a task ended and, on a leader, reports it.
-func (w *Worker) conclude(t *Task, value []byte, err error) {
-	if t.ended == 0 {
-		t.End()
+func (w *Worker) conclude(c *Call, value []byte, err error) {
+	if c.ended == 0 {
+		c.End()
 	}
-	if t.began == 0 {
-		t.began = t.ended
-	}
-	r := protocol.Result{Started: t.began, Took: t.ended - t.began, Value: value}
+	t, began := c.Task, cmp.Or(c.began, c.ended)
+	r := protocol.Result{Started: began, Took: c.ended - began, Value: value}
 	own := r.Took
-	if err != nil || t.Terms.Timeout > 0 {
+	if err != nil || t.Timeout > 0 {
 		w.judge(t, &r, err)
 	}
 	if x := t.extras.Load(); x != nil {
@@ -169,6 +168,7 @@ func (w *Worker) conclude(t *Task, value []byte, err error) {
 	if t.group.leads && len(r.Value) >= protocol.BlobSize {
 		_ = w.links.Reports.Send(0, protocol.Blob, r.Value) // as with Post, a failure has no audience
 		r.InBlob, r.Value = true, nil
+		c.Buffer, c.Scratch = bytes.Buffer{}, nil // too large to keep
 	}
 
 	w.mu.Lock()

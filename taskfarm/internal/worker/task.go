@@ -8,20 +8,16 @@ import (
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
 const progressEvery = 100 * time.Millisecond
 
-// A Task is one member's attempt at an assignment.
+// A Task is one member's attempt at one input.
 type Task struct {
-	protocol.Assignment
-	binding
-	worker       *Worker
-	epoch        uint64
-	began, ended time.Duration
-	cause        error // why it was interrupted; guarded by worker.mu
-	skip         bool
-	extras       atomic.Pointer[extras]
+	*section
+	ID     rundir.ID
+	extras atomic.Pointer[extras]
 }
 
 // extras are made on first use, because the quickest tasks use none of them.
@@ -48,33 +44,26 @@ func (t *Task) more() *extras {
 	}
 	x := &extras{outputs: [2]output{{task: t, stream: 0}, {task: t, stream: 1}}}
 	x.ctx, x.cancel = context.WithCancelCause(w.ctx)
-	if limit := t.Terms.Timeout; limit > 0 {
+	if limit := t.Timeout; limit > 0 {
 		x.ctx, x.stopTimer = context.WithTimeoutCause(x.ctx, limit, timeout(limit))
 	}
 	switch {
 	case w.current != t:
 		x.cancel(errEnded)
 		x.outputs[0].closed, x.outputs[1].closed = true, true
-	case t.cause != nil:
-		x.cancel(t.cause)
+	case w.cause != nil:
+		x.cancel(w.cause)
 	}
 	t.extras.Store(x)
 	return x
 }
 
-// twin returns a handle that shares everything with t but its times.
-func (t *Task) twin() *Task {
-	twin := &Task{Assignment: t.Assignment, binding: t.binding, worker: t.worker, epoch: t.epoch}
-	twin.extras.Store(t.more())
-	return twin
-}
-
-// interrupt needs worker.mu.
-func (t *Task) interrupt(cause error) {
-	if t.cause == nil {
-		t.cause = cause
+// interrupt ends the current task's context. It needs w.mu.
+func (w *Worker) interrupt(cause error) {
+	if w.cause == nil {
+		w.cause = cause
 	}
-	if x := t.extras.Load(); x != nil {
+	if x := w.current.extras.Load(); x != nil {
 		x.cancel(cause)
 	}
 }
@@ -94,10 +83,6 @@ func (t *Task) release() (blocked time.Duration) {
 	return 0
 }
 
-// Begin and End mark the time that counts as the task's.
-func (t *Task) Begin() { t.began = t.worker.links.Now() }
-func (t *Task) End()   { t.ended = t.worker.links.Now() }
-
 func (t *Task) Context() context.Context { return t.more().ctx }
 func (t *Task) GroupIndex() int          { return t.group.number }
 func (t *Task) Leads() bool              { return t.group.leads }
@@ -107,11 +92,15 @@ func (t *Task) Group() *comm.Comm {
 	t.worker.mu.Lock()
 	defer t.worker.mu.Unlock()
 	if x.view == nil {
-		if t.group.size == 1 { // nobody to agree with, so it was not numbered
+		epoch := t.group.epoch
+		switch {
+		case t.worker.current != t:
+			epoch = 0 // long over
+		case t.group.size == 1: // nobody to agree with, so it was not numbered
 			t.group.epoch++
-			t.epoch = t.group.epoch
+			epoch++
 		}
-		x.view = t.group.tasks.Epoch(x.ctx, t.epoch)
+		x.view = t.group.tasks.Epoch(x.ctx, epoch)
 	}
 	return x.view
 }

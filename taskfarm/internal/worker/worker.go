@@ -35,15 +35,12 @@ type Worker struct {
 	asks  atomic.Uint32
 	state sync.Map // what lasts from task to task
 
-	// These belong to the runner.
-	groups map[int]*group
-	terms  *protocol.Terms
-	last   binding
-
 	mu        sync.Mutex
+	groups    map[int]*group
 	leases    backlog
-	joined    *Task // to run as a peer
+	joined    *section // to run as a peer
 	current   *Task
+	cause     error // why the current task was interrupted
 	cancelled map[rundir.ID]bool
 	aborted   protocol.Epoch
 	reporter
@@ -115,7 +112,9 @@ func (w *Worker) rouse() {
 }
 
 func (w *Worker) onLease(lease []byte) {
-	w.leases.add(lease)
+	for r := (wire.Reader{Data: lease}); r.More(); {
+		w.leases.add(w.bind(protocol.ReadSection(&r)))
+	}
 	if w.stopped {
 		w.giveBack(w.leases.count)
 	}
@@ -127,7 +126,7 @@ func (w *Worker) onCancel(ids []rundir.ID) {
 		w.cancelled[id] = true
 	}
 	if t := w.current; t != nil && w.cancelled[t.ID] {
-		t.interrupt(errCancelled)
+		w.interrupt(errCancelled)
 		t.abortPeers()
 	}
 }
@@ -163,47 +162,4 @@ func (w *Worker) exit() {
 	w.tell(protocol.Accounts, protocol.Marshal(w.account))
 	w.exited = true
 	w.rouse()
-}
-
-// A backlog is the leased tasks that have not started. They stay encoded until
-// their turn, and those given back are simply never read.
-type backlog struct {
-	leases []lease
-	count  int
-}
-
-type lease struct {
-	wire.Reader
-	count int
-	task  protocol.Assignment
-}
-
-func (b *backlog) add(data []byte) {
-	l := lease{Reader: wire.Reader{Data: data}}
-	l.count = int(l.Int())
-	b.leases = append(b.leases, l)
-	b.count += l.count
-}
-
-func (b *backlog) take(into *protocol.Assignment) {
-	l := &b.leases[0]
-	l.task.Read(&l.Reader)
-	*into = l.task
-	b.count--
-	if l.count--; l.count == 0 {
-		*l = lease{}
-		b.leases = b.leases[1:]
-	}
-}
-
-func (b *backlog) dropNewest(n int) {
-	for b.count -= n; n > 0; {
-		l := &b.leases[len(b.leases)-1]
-		dropped := min(n, l.count)
-		n -= dropped
-		if l.count -= dropped; l.count == 0 {
-			*l = lease{}
-			b.leases = b.leases[:len(b.leases)-1]
-		}
-	}
 }

@@ -2,4 +2,4 @@
 
 package identity
 
-const populate = 0
+func preferHugePages([]byte) {}
