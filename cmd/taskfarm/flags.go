@@ -28,7 +28,7 @@ func (f *farmFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.out, "out", "", "run `folder` (default: a new one)")
 	flags.BoolVar(&f.resume, "resume", false, "continue the run in --out, or start it")
 	flags.Var(&f.groupSize, "group-size", "ranks that run one task together: a number, or node")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no progress or summary")
+	flags.BoolVar(&f.quiet, "quiet", false, "print no progress or summary")
 	flags.IntVarP(&f.ranks, "jobs", "j", 0, "ranks to start without mpirun or srun (default: the cores this process may use)")
 	flags.DurationVar(&f.stopBefore, "stop-before", 0, "under SLURM, stop this long before the time limit (default: chosen from the limit)")
 }
