@@ -124,7 +124,7 @@ func (k *keeper) note(c *sampler.Chain, t trace) error {
 	k.task.Progress(float64(c.Warmups()+t.draws()) / float64(warmup+k.work.Draws))
 	k.latest = &checkpoint{c.State(), t}
 	// Each checkpoint repeats the draws so far, so large ones come less often.
-	const bytesPerSecond = 20_000
+	const bytesPerSecond = 1e6
 	if time.Since(k.written).Seconds() < max(10, float64(8*(len(t.Points)+len(t.Stats)))/bytesPerSecond) {
 		return nil
 	}

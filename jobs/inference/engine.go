@@ -14,14 +14,14 @@ import (
 
 // engine does batches of work on one density. Both kinds give the same bits.
 type engine interface {
-	searches([]searchWork) ([]sampler.Optimum, error)
+	searches([]sampler.Search) ([]sampler.Optimum, error)
 	chains([]chainWork) ([]trace, error)
 }
 
 // inTask works inside a running task, for fits too small to be worth spreading.
 type inTask struct{ *member }
 
-func (e inTask) searches(work []searchWork) ([]sampler.Optimum, error) { return each(work, e.search) }
+func (e inTask) searches(work []sampler.Search) ([]sampler.Optimum, error) { return each(work, e.search) }
 
 func (e inTask) chains(work []chainWork) ([]trace, error) {
 	return each(work, func(w chainWork) (trace, error) {
@@ -54,7 +54,7 @@ type onFarm[In any] struct {
 	meter   *progress.Meter
 }
 
-func (e onFarm[In]) searches(work []searchWork) ([]sampler.Optimum, error) {
+func (e onFarm[In]) searches(work []sampler.Search) ([]sampler.Optimum, error) {
 	return spread(e, e.target.search, work, nil)
 }
 

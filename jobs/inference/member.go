@@ -38,18 +38,7 @@ func (m *member) LogDensity(x, grad []float64) (float64, error) {
 	return m.density.LogDensity(x, grad)
 }
 
-// searchWork is one climb, from a prior draw unless From is given.
-type searchWork struct {
-	Search sampler.Search
-	From   []float64
-}
-
-func (m *member) search(w searchWork) (sampler.Optimum, error) {
-	if w.From != nil {
-		return w.Search.Run(m, func(_ *rand.Rand, x []float64) { copy(x, w.From) })
-	}
-	return w.Search.Run(m, m.prior)
-}
+func (m *member) search(s sampler.Search) (sampler.Optimum, error) { return s.Run(m, m.prior) }
 
 // evaluateWork asks for the log density, or else its gradient, at each point.
 type evaluateWork struct {

@@ -66,29 +66,23 @@ func (p problem) exact(e engine, hints [][]float64) (*Posterior, error) {
 
 func findStart(e engine, seed uint64, hints [][]float64) (sampler.Start, error) {
 	var found []sampler.Optimum
-	for round := sampler.NextSearches(seed, nil); len(round) > 0; round = sampler.NextSearches(seed, found) {
-		var work []searchWork
-		for _, s := range round {
-			work = append(work, searchWork{Search: s})
+	for {
+		round := sampler.NextSearches(seed, found)
+		if len(round) == 0 {
+			for _, x := range hints {
+				round = append(round, sampler.Search{Seed: seed, Index: len(found) + len(round), From: x})
+			}
+			hints = nil
 		}
-		optima, err := e.searches(work)
+		if len(round) == 0 {
+			return sampler.NewStart(found)
+		}
+		optima, err := e.searches(round)
 		if err != nil {
 			return sampler.Start{}, err
 		}
 		found = append(found, optima...)
 	}
-	if len(hints) == 0 {
-		return sampler.NewStart(found)
-	}
-	var work []searchWork
-	for _, x := range hints {
-		work = append(work, searchWork{sampler.NextSearches(seed, nil)[0], x})
-	}
-	optima, err := e.searches(work)
-	if err != nil {
-		return sampler.Start{}, err
-	}
-	return sampler.NewStart(append(found, optima...))
 }
 
 func (p problem) sample(e engine, start sampler.Start, stage string) (*Posterior, error) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/sampler"
 	"github.com/taskfarm-hpc/farm/sampler/model"
 	"github.com/taskfarm-hpc/farm/taskfarm"
@@ -116,6 +117,9 @@ var kernelWidths = taskfarm.Define("sample kernel width", func(t *taskfarm.Task,
 
 // narrowestWidth is the widest kernel that every rank can run.
 func narrowestWidth(ctx context.Context, f *taskfarm.Farm) (int, error) {
+	if _, _, launched := comm.Launched(); !launched { // every rank is in this process
+		return model.Width(), nil
+	}
 	widths, err := kernelWidths.Submit(ctx, f, time.Now().UnixNano(), taskfarm.GroupSize(f.Ranks())).Wait()
 	if err != nil {
 		return 0, err

@@ -20,7 +20,7 @@ import (
 
 // Target is a family of densities, one for each value of In, that every rank can build.
 type Target[In any] struct {
-	search   *taskfarm.Func[request[In, searchWork], sampler.Optimum]
+	search   *taskfarm.Func[request[In, sampler.Search], sampler.Optimum]
 	chain    *taskfarm.Func[request[In, chainWork], trace]
 	evaluate *taskfarm.Func[request[In, evaluateWork], []float64]
 }
