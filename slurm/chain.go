@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
@@ -138,6 +139,13 @@ type runState struct {
 }
 
 func (run runState) complete() bool { return run.stop != nil && run.stop.Complete }
+
+func (run runState) stoppedBy(jobID string) syscall.Signal {
+	if run.jobID != jobID || run.stop == nil {
+		return 0
+	}
+	return run.stop.Signal
+}
 
 func survey(dir string) (run runState) {
 	folder, err := rundir.Open(dir)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,6 +46,9 @@ func (w Work) Launch(ctx context.Context, a *Allocation, notes io.Writer) (int, 
 		return 0, errors.Join(err, link.conclude(ctx, failed, ownError))
 	}
 	run := survey(w.Dir)
+	if sig := run.stoppedBy(a.JobID); sig != 0 {
+		status = 128 + int(sig)
+	}
 	if terminated || status != 0 && !run.complete() && requeueIfPreempted(ctx, a.JobID) {
 		// Cancelled, pre-empted or requeued: whichever job runs next takes stock.
 		return status, nil
@@ -52,6 +56,13 @@ func (w Work) Launch(ctx context.Context, a *Allocation, notes io.Writer) (int, 
 	outOfTime := status == 128+int(syscall.SIGUSR1) || !stopAt.IsZero() && time.Now().After(stopAt)
 	err = link.conclude(ctx, run.judge(link.record, status, outOfTime), status)
 	return link.jobStatus(), err
+}
+
+// WillSeeStop reports whether this process runs under Launch, and dir is the folder
+// that Launch reads and records that a signal has stopped this job's run.
+func WillSeeStop(dir string) bool {
+	dir, err := filepath.Abs(dir)
+	return err == nil && dir == os.Getenv(folderVariable) && survey(dir).stoppedBy(os.Getenv("SLURM_JOB_ID")) != 0
 }
 
 // requeueIfPreempted is for pre-emption with a grace time, when SIGTERM goes to the

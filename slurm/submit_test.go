@@ -29,8 +29,8 @@ func TestRepeatFinishesWorkThatNeedsThreeJobs(t *testing.T) {
 	for _, launch := range j.launches {
 		c.run("scontrol show job "+launch.JobID, "JobState=COMPLETED")
 	}
-	if last := c.run("cat slurm-" + j.launches[len(j.launches)-1].JobID + ".out"); strings.Contains(last, "error") {
-		t.Errorf("noise from a clean finish:\n%s", last)
+	if logs := c.logs(); strings.Contains(logs, "error") {
+		t.Errorf("noise from a clean run:\n%s", logs)
 	}
 }
 

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/taskfarm-hpc/farm/comm"
@@ -22,6 +24,7 @@ func joinAllocation(cfg *taskfarm.Config, stopBefore time.Duration) error {
 	if allocation == nil {
 		return err
 	}
+	runFolder = cfg.Dir
 	ctx := context.Background()
 	if allocation.Unlaunched() && cfg.Ranks == 0 {
 		if err := spread(ctx, allocation); err != nil {
@@ -39,6 +42,21 @@ func joinAllocation(cfg *taskfarm.Config, stopBefore time.Duration) error {
 	if cfg.StopAt, err = allocation.StopAt(ctx, stopBefore); err != nil {
 		fmt.Fprintf(os.Stderr, "taskfarm: the run will go on until SLURM signals it: %v\n", err)
 	}
+	return nil
+}
+
+// runFolder is that of the run that joined an allocation.
+var runFolder string
+
+// handOver makes a run that is out of time exit 0, if `taskfarm launch` will learn of
+// that from its folder. It is routine in a chain of jobs, and srun and mpirun would
+// fill the log with talk of errors and aborts.
+func handOver(err error) error {
+	stopped, ok := errors.AsType[*taskfarm.Stopped](err)
+	if rank, _, _ := comm.Launched(); !ok || rank != 0 || stopped.Signal != syscall.SIGUSR1 || !slurm.WillSeeStop(runFolder) {
+		return err
+	}
+	fmt.Fprintln(os.Stderr, "taskfarm:", err)
 	return nil
 }
 

@@ -46,5 +46,5 @@ func main() {
 		logsCommand(),
 		resultsCommand(),
 	)
-	taskfarm.Exit(root.Execute())
+	taskfarm.Exit(handOver(root.Execute()))
 }
