@@ -66,14 +66,18 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 	}
 	inference.TuneCollector()
 	var outcome *inference.Outcome
+	var dir string
 	retry := func(c *taskfarm.Config) { c.RetryFailed = true } // what fails a chain is the machine, not the input
 	err := s.run(cmd, retry, func(ctx context.Context, f *taskfarm.Farm) (err error) {
 		if outcome, err = s.job.Run(ctx, f); err == nil && !outcome.Passed {
 			return exitStatus(1)
 		}
+		dir = f.Dir()
 		return err
 	})
 	switch {
+	case errors.Is(err, context.Canceled) && dir != "":
+		return fmt.Errorf("%w; to go on, repeat the command with --out %s --resume", err, dir)
 	case outcome == nil:
 	case !s.quiet:
 		outcome.Print(os.Stderr)

@@ -49,24 +49,25 @@ func writeJSON(dir, name string, value any) error {
 	return writeFile(dir, name, func(w io.Writer) error { return json.NewEncoder(w).Encode(value) })
 }
 
-// writeSummary writes one table. If the data sets have names, they come first.
+// writeSummary writes one table. If the data sets have names, each row also
+// gives its set's name and verdict, since no column shows a second mode.
 func writeSummary(dir string, sets []string, findings []Findings) error {
-	skip := 0
+	columns := []string{"dataset", "variable", "mean", "sd", "mcse_mean", "q5", "q50", "q95", "ess_bulk", "ess_tail", "rhat", "passed"}
+	from, to := 0, len(columns)
 	if sets == nil {
-		sets, skip = []string{""}, 1
+		sets, from, to = []string{""}, from+1, to-1
 	}
-	columns := []string{"dataset", "variable", "mean", "sd", "mcse_mean", "q5", "q50", "q95", "ess_bulk", "ess_tail", "rhat"}
 	rows := func(yield func([]any, error) bool) {
 		for i, f := range findings {
 			for _, s := range f.Summaries {
-				row := []any{table.Typed(sets[i]), s.Name, s.Mean, s.SD, s.MCSEMean, s.Q5, s.Q50, s.Q95, s.ESSBulk, s.ESSTail, s.Rhat}
-				if !yield(row[skip:], nil) {
+				row := []any{table.Typed(sets[i]), s.Name, s.Mean, s.SD, s.MCSEMean, s.Q5, s.Q50, s.Q95, s.ESSBulk, s.ESSTail, s.Rhat, f.Verdict.OK()}
+				if !yield(row[from:to], nil) {
 					return
 				}
 			}
 		}
 	}
-	return writeFile(dir, summaryFile, func(w io.Writer) error { return table.Write(w, "csv", columns[skip:], rows) })
+	return writeFile(dir, summaryFile, func(w io.Writer) error { return table.Write(w, "csv", columns[from:to], rows) })
 }
 
 // coordinates is coords.json. Its fields are the arguments of ArviZ's converters.

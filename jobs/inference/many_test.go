@@ -28,7 +28,7 @@ func TestEachFitsEverySoundSet(t *testing.T) {
 		t.Fatalf("summary.csv has %d rows, beginning %v", len(rows), rows[0])
 	}
 	for _, row := range rows[1:] {
-		if math.Abs(number(t, row[2])-number(t, row[0][1:])) > 0.2 || math.Abs(number(t, row[3])-1) > 0.15 {
+		if math.Abs(number(t, row[2])-number(t, row[0][1:])) > 0.2 || math.Abs(number(t, row[3])-1) > 0.15 || row[11] != "true" {
 			t.Errorf("wrong posterior: %v", row)
 		}
 	}

@@ -1,4 +1,4 @@
-// Scaling measures how `taskfarm sample` grows with ranks, rows and shards.
+// Inference measures how `taskfarm sample` grows with ranks, rows and shards.
 // Run it from the repository's root, after make.
 package main
 
@@ -29,7 +29,7 @@ func main() {
 	}
 	fmt.Println("| Measure | taskfarm | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|")
 	for _, name := range names {
-		dir, err := os.MkdirTemp("", "bench-scaling")
+		dir, err := os.MkdirTemp("", "bench-inference")
 		if err == nil {
 			err = parts[name](scratch(dir))
 			os.RemoveAll(dir)
