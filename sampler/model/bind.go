@@ -43,7 +43,7 @@ func (m *Model) Bind(t *Table, subset []int32) (d *Data, err error) {
 	if err := t.has(usage.Columns); err != nil {
 		return nil, err
 	}
-	d = &Data{table: t, rows: slices.Clone(subset), g: graph.New(), indexes: map[graph.ID]graph.Axis{}}
+	d = &Data{table: t.respelled(usage.Spelled), rows: slices.Clone(subset), g: graph.New(), indexes: map[graph.ID]graph.Axis{}}
 	if subset == nil {
 		d.rows = make([]int32, t.Rows)
 		for i := range d.rows {

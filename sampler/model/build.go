@@ -164,6 +164,9 @@ func (b *builder) call(s scope, e *syntax.Expr) graph.ID {
 	if f.Op == graph.LogRising && b.g.Varies(args[0]) && b.g.AxisOf(args[0]) == graph.Scalar {
 		args[1] = b.tabulate(args[1])
 	}
+	if n := b.g.Nodes[args[0]]; f.Op == graph.Softplus && n.Op == graph.Mul && b.isData(n.Args[0]) {
+		args[0] = b.g.MultiplyOut(args[0]) // puts each row's sign into the columns of a logistic regression
+	}
 	return b.g.Apply(f.Op, args...)
 }
 

@@ -135,6 +135,7 @@ type grid struct {
 	nodes, weights graph.ID
 	ends           graph.ID // for each node, the limit that closes its stretch
 	from, to       graph.ID // for each row, its limits' places
+	adjacent       bool     // every row's limits are neighbours, as in a histogram
 }
 
 type gridKey struct {
@@ -164,8 +165,13 @@ func (b *builder) grid(from, to graph.ID, points int) *grid {
 	}
 	axis, table := g.NewAxis(len(nodes)), g.Table(g.NewAxis(len(limits)), limits)
 	place := func(limit graph.ID) graph.ID { return b.position(g.Spread(graph.Rows, limit), table) }
-	b.grids[key] = &grid{g.AxisOf(table), g.Table(axis, nodes), g.Table(axis, weights), g.Table(axis, ends), place(from), place(to)}
-	return b.grids[key]
+	r := &grid{g.AxisOf(table), g.Table(axis, nodes), g.Table(axis, weights), g.Table(axis, ends), place(from), place(to), true}
+	b.scan(g.Sub(r.to, r.from), func(_ int32, span float64) bool {
+		r.adjacent = span == 1
+		return r.adjacent
+	})
+	b.grids[key] = r
+	return r
 }
 
 // panels cuts a stretch into pieces no wider than widest, which narrow towards 0 from above.
@@ -187,6 +193,9 @@ func panels(a, b, widest float64, emit func(start, width float64)) {
 
 func (r *grid) integrate(g *graph.Graph, f graph.ID) graph.ID {
 	stretches := g.Scatter(r.limits, g.Mul(r.weights, f), r.ends)
+	if r.adjacent {
+		return g.Gather(stretches, r.to)
+	}
 	running := g.Intern(graph.Node{Op: graph.Cumulative, Axis: r.limits, Args: []graph.ID{stretches}})
 	return g.Sub(g.Gather(running, r.to), g.Gather(running, r.from))
 }

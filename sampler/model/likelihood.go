@@ -1,9 +1,10 @@
 package model
 
 import (
-	"math"
+	"maps"
 
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/library"
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/spec"
 )
 
@@ -47,19 +48,35 @@ func (b *builder) response(from *spec.Response) (r response) {
 	b.require(&r.statement, r.dist.Needs)
 	b.require(&r.statement, r.dist.Support)
 
-	density := b.formula(r.at, r.dist.Density, r.variables)
-	if r.dist.Count != "" {
-		count := b.formula(r.at, r.dist.Count, r.variables)
-		if b.g.Varies(count) {
-			fail(r.at, "the number of trials must be data, not a parameter")
-		}
-		if _, most := b.extent(count); math.Abs(most)*float64(len(b.rows)) > maxCounts && b.g.Varies(density) {
-			density = b.g.Intern(graph.Node{Op: graph.Keep, Axis: graph.Rows, Args: []graph.ID{b.g.Spread(graph.Rows, density)}})
-		}
-	}
-	r.density = b.g.Add(r.density, density)
+	r.density = b.g.Add(r.density, b.rowDensity(&r.statement))
 	r.mean = b.formula(r.at, r.dist.Mean, r.variables)
 	return r
+}
+
+// rowDensity builds a response's density. With huge counts it rounds each argument once, and keeps the
+// terms of each row together, so that their errors cancel as they do.
+func (b *builder) rowDensity(st *statement) graph.ID {
+	if st.dist.Count == "" {
+		return b.formula(st.at, st.dist.Density, st.variables)
+	}
+	count := b.formula(st.at, st.dist.Count, st.variables)
+	if b.g.Varies(count) {
+		fail(st.at, "the number of trials must be data, not a parameter")
+	}
+	if _, most := b.extent(count); most*float64(len(b.rows)) <= maxCounts {
+		return b.formula(st.at, st.dist.Density, st.variables)
+	}
+	keep := func(id graph.ID) graph.ID {
+		if !b.g.Varies(id) || b.g.AxisOf(id) != graph.Rows {
+			return id
+		}
+		return b.g.Intern(graph.Node{Op: graph.Keep, Axis: graph.Rows, Args: []graph.ID{id}})
+	}
+	kept := maps.Clone(st.variables)
+	for _, name := range library.Names(st.dist.Signature) {
+		kept[name] = keep(kept[name])
+	}
+	return keep(b.formula(st.at, st.dist.Density, kept))
 }
 
 // Responses returns the left sides of the likelihood, as written.

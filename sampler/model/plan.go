@@ -90,7 +90,7 @@ func (b *builder) plan(likelihood graph.ID) *Plan {
 		}
 		return replacements[id]
 	})
-	c.Layout = machine.NewLayout(len(b.recipe.columns)+len(b.recipe.mixed), len(b.recipe.indexes))
+	c.Layout = machine.Layout{Columns: len(b.recipe.mixed) + len(b.recipe.columns), Indexes: len(b.recipe.indexes)}
 	for _, total := range b.recipe.totals {
 		c.Totals = append(c.Totals, b.g.Lengths[b.g.AxisOf(total)])
 	}

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/machine"
 )
 
 // A Shard is a share of the rows, from which chunks are made on demand. Any number of goroutines may use it.
@@ -65,8 +66,8 @@ func (d *Data) shard(rows []int32) *Shard {
 	s.sortByLevel(values)
 
 	// A chunk costs a little for each sum that it returns, and a few hundred share out evenly enough.
-	block := d.Plan.Code.Layout.Block
-	s.chunkRows = (max(2000, 16*d.recipe.levels, len(s.rows)/256) + block - 1) / block * block
+	const block = machine.Block
+	s.chunkRows = (max(2000, 16*d.recipe.levels, len(s.rows)/256+1) + block - 1) / block * block
 	return s
 }
 

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -45,6 +46,18 @@ func (t *Table) has(columns spec.Columns) error {
 		}
 	}
 	return nil
+}
+
+// respelled returns the table with its columns also under the names that the model writes.
+func (t *Table) respelled(spelled map[string]string) *Table {
+	view := *t
+	view.Numbers, view.Labels = map[string][]float64{}, map[string]Factor{}
+	maps.Copy(view.Numbers, t.Numbers)
+	maps.Copy(view.Labels, t.Labels)
+	for column, name := range spelled {
+		view.Numbers[name], view.Labels[name] = t.Numbers[column], t.Labels[column]
+	}
+	return &view
 }
 
 // complete returns the rows that have a value in each of the columns, in place. Other rows are an error

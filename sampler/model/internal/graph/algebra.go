@@ -281,5 +281,6 @@ func (g *Graph) logIsFree(x ID) bool {
 	if !g.Varies(x) {
 		return g.NonNegative(x)
 	}
-	return n.Op == Exp || n.Op == Mul && !g.Varies(n.Args[0]) && g.logIsFree(n.Args[1]) && g.logIsFree(n.Args[0])
+	return n.Op == Exp || n.Op == Gather && g.NonNegative(x) || n.Op == Recip && g.logIsFree(n.Args[0]) ||
+		n.Op == Mul && !g.Varies(n.Args[0]) && g.logIsFree(n.Args[1]) && g.logIsFree(n.Args[0])
 }

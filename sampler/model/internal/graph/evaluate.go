@@ -121,15 +121,6 @@ func (e *Evaluator) compute(n *Node, dst []float64) {
 	}
 }
 
-// Accumulate sets dst to the running sums of x.
-func Accumulate(dst, x []float64) {
-	sum := 0.0
-	for i, v := range x {
-		sum += v
-		dst[i] = sum
-	}
-}
-
 // locate tries the last position and the next before searching, since files are mostly in order.
 func locate(dst, values, sorted []float64) {
 	at := 0

@@ -72,7 +72,7 @@ func (r *reverse) propagate(id ID) {
 	case Scatter:
 		r.credit(n.Args[0], r.Gather(adjoint, n.Args[1]))
 	case Cumulative:
-		r.credit(n.Args[0], r.Intern(Node{Op: Remaining, Axis: n.Axis, Args: []ID{r.Spread(n.Axis, adjoint)}}))
+		r.credit(n.Args[0], r.Intern(Node{Op: Remaining, Axis: n.Axis, Args: []ID{r.Spread(n.Axis, adjoint), n.Args[0]}}))
 	case Element:
 		v := n.Args[0]
 		for len(r.elements[v]) < r.Lengths[r.AxisOf(v)] {

@@ -224,6 +224,13 @@ func (p *Program) Walk(visit func(ID) bool, roots ...ID) {
 
 // SumsRows reports whether id adds up rows of data.
 func (p *Program) SumsRows(id ID) bool {
-	n := p.Nodes[id]
-	return n.Axis != Rows && len(n.Args) > 0 && p.Nodes[n.Args[0]].Axis == Rows
+	return p.Nodes[id].Axis != Rows && p.SourceAxis(id) == Rows
+}
+
+// SourceAxis returns the axis of id's last argument, which for a sum is the one it is taken along.
+func (p *Program) SourceAxis(id ID) Axis {
+	if args := p.Nodes[id].Args; len(args) > 0 {
+		return p.Nodes[args[len(args)-1]].Axis
+	}
+	return Scalar
 }

@@ -76,8 +76,8 @@ func (g *Graph) expand(id ID, rewrite func(ID) ID) ID {
 	case n.Op == Softplus:
 		return g.plain(Add, g.plain(Ramp, n.Args[0]), g.plain(Log1p, g.Apply(Decay, n.Args[0])))
 	case n.Op == Sum && g.Nodes[g.Nodes[id].Args[0]].Op == Softplus:
-		parts := g.Nodes[n.Args[0]]
-		return g.Add(g.Sum(parts.Axis, parts.Args[0]), g.Sum(parts.Axis, parts.Args[1]))
+		x := rewrite(g.Nodes[g.Nodes[id].Args[0]].Args[0])
+		n.Op, n.Args = SumSoftplus, []ID{x, g.Apply(Decay, x)}
 	}
 	return g.Intern(n)
 }
@@ -101,12 +101,7 @@ func (l *lowering) fuse(id ID, lower func(ID) ID) ID {
 	case n.Op == Keep:
 		return lower(n.Args[0])
 	case l.affine(n.Op):
-		if x := n.Args[0]; l.vectorsIn(x) == 1 {
-			form := l.flatten(x, true)
-			n.Args = []ID{form[1], form[0], form[2]}
-		} else {
-			n.Args = []ID{l.Const(1), l.Const(0), lower(x)}
-		}
+		n.Args = l.scaled(n.Args[0])
 	default:
 		n.Args = mapped(n.Args, func(arg ID) ID {
 			if l.AxisOf(arg) == Scalar {
@@ -118,20 +113,38 @@ func (l *lowering) fuse(id ID, lower func(ID) ID) ID {
 	return l.Intern(n)
 }
 
+// scaled returns a, b and x such that id is a·x + b.
+func (l *lowering) scaled(id ID) []ID {
+	if l.vectorsIn(id) != 1 {
+		return []ID{l.Const(1), l.Const(0), l.lower(id)}
+	}
+	form := l.flatten(id, true)
+	return []ID{form[1], form[0], form[2]}
+}
+
 func (l *lowering) sum(x ID) ID {
-	n, op, args := l.Nodes[x], Sum, []ID{x}
-	switch {
-	case n.Op == Square && !l.isLinear(n.Args[0]) || n.Op == Square && l.uses[x] == 1:
-		op, args = Dot, []ID{n.Args[0], n.Args[0]}
+	total := func(op Op, args ...ID) ID { return l.Intern(Node{Op: op, Args: args}) }
+	switch n := l.Nodes[x]; {
+	case n.Op == Square && (l.uses[x] == 1 || !l.isLinear(n.Args[0])):
+		return total(Dot, l.lower(n.Args[0]), l.lower(n.Args[0]))
 	case l.uses[x] > 1:
 	case n.Op == Mul && !l.isLinear(x):
-		op, args = Dot, n.Args
+		u, v := n.Args[0], n.Args[1]
+		if l.isLinear(u) && l.vectorsIn(u) == 1 {
+			u, v = v, u
+		}
+		form := l.scaled(v) // Σ u·(a·v + b) needs no pass to make the second factor
+		sum := l.Mul(form[0], total(Dot, l.lower(u), form[2]))
+		if l.Is(form[1], 0) {
+			return sum
+		}
+		return l.Add(sum, l.Mul(form[1], total(Sum, l.lower(u))))
 	case n.Op == Log:
-		op, args = SumLog, n.Args
+		return total(SumLog, l.scaled(n.Args[0])...)
 	case n.Op == Log1p && l.NonNegative(n.Args[0]):
-		op, args = SumLog1p, n.Args
+		return total(SumLog1p, l.scaled(n.Args[0])...)
 	}
-	return l.Intern(Node{Op: op, Args: mapped(args, l.lower)})
+	return total(Sum, l.lower(x))
 }
 
 func (l *lowering) isLinear(id ID) bool {

@@ -27,8 +27,8 @@ const (
 	Scatter
 	Element
 	Pack       // a vector of scalar arguments
-	Cumulative // running sums, from the first element
-	Remaining  // running sums, from the last
+	Cumulative // running sums, of which only differences may be used
+	Remaining  // the reverse pass of Cumulative, given also its argument
 	Position   // where the first argument stands in the second, a sorted table
 
 	// Operations on one element at a time.
@@ -75,10 +75,11 @@ const (
 
 	// Fused forms, which Lower makes.
 
-	Linear   // b, c₁, v₁, c₂, v₂, …
-	Dot      // Sum of a product
-	SumLog   // Sum of Log
-	SumLog1p // Sum of Log1p of what is never negative
+	Linear      // b, c₁, v₁, c₂, v₂, …
+	Dot         // Sum of a product
+	SumLog      // Sum of Log, of a·x + b
+	SumLog1p    // likewise of Log1p, of what is never negative
+	SumSoftplus // of x, given also Decay(x)
 
 	opCount
 )

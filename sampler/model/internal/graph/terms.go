@@ -61,3 +61,18 @@ func (g *Graph) WeightedSum(axis Axis, weight, x ID) ID {
 	}
 	return sum
 }
+
+// MultiplyOut returns x as a plain sum of scalars times data if it is linear, and otherwise unchanged.
+func (g *Graph) MultiplyOut(x ID) ID {
+	if g.AxisOf(x) != Rows || !g.Varies(x) {
+		return x
+	}
+	sum := g.Const(0)
+	for _, t := range g.Terms(Rows, g.Const(1), x) {
+		if g.Varies(t.Rest) {
+			return x
+		}
+		sum = g.Add(sum, g.Mul(t.Coefficient, t.Data))
+	}
+	return sum
+}

@@ -11,24 +11,15 @@ import (
 // A Layout says how rows lie in a chunk. After a header comes one block after another, so that memory is
 // read in order. A block holds each column and then each index, as 32-bit numbers; all are padded to
 // whole granules with copies of their last row.
-type Layout struct {
-	Columns, Indexes int
-	Block            int // rows in each block but the last
-}
+type Layout struct{ Columns, Indexes int }
+
+// Block is the number of rows in each block but the last: enough to hide the cost of a call, few enough
+// for the cache, and no multiple of 512, at which every column would compete for the same cache lines.
+const Block = 480
 
 // The header holds the number of rows and that of the totals, which follow the last block. It fills a
 // cache line, so that blocks are as well aligned as the chunk.
 const header = 8
-
-// NewLayout chooses the block size: long enough to hide the cost of a call, short enough for the cache,
-// and no multiple of 512, at which every column would compete for the same cache lines.
-func NewLayout(columns, indexes int) Layout {
-	block := 480
-	if columns > 8 {
-		block = 160
-	}
-	return Layout{columns, indexes, block}
-}
 
 func (l Layout) size(rows int) int { return vector.Round(rows) * (2*l.Columns + l.Indexes) / 2 }
 
@@ -45,9 +36,9 @@ func (l Layout) Pack(rows int, totals []float64, fill func(from, to int, fields 
 	chunk[0], chunk[1] = float64(rows), float64(len(totals))
 	copy(chunk[header+l.size(rows):], totals)
 	fields := make([][]float64, l.Columns+l.Indexes)
-	scratch := make([]float64, l.Indexes*min(rows, l.Block))
-	for from := 0; from < rows; from += l.Block {
-		n, block := min(l.Block, rows-from), chunk[header+l.size(from):]
+	scratch := make([]float64, l.Indexes*min(rows, Block))
+	for from := 0; from < rows; from += Block {
+		n, block := min(Block, rows-from), chunk[header+l.size(from):]
 		stride := vector.Round(n)
 		for i := range l.Columns {
 			fields[i] = block[i*stride:][:n]
@@ -91,8 +82,8 @@ func (l Layout) Open(packed []float64) (Chunk, error) {
 	}
 	rows := int(packed[0])
 	chunk := Chunk{Totals: packed[header+l.size(rows):]}
-	for from := 0; from < rows; from += l.Block {
-		b := block{rows: min(l.Block, rows-from), values: packed[header+l.size(from):]}
+	for from := 0; from < rows; from += Block {
+		b := block{rows: min(Block, rows-from), values: packed[header+l.size(from):]}
 		for i := range l.Indexes {
 			b.indexes = append(b.indexes, vector.NewIndex(l.index(b.values, b.rows, i)[:b.rows]))
 		}

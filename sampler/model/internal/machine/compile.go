@@ -19,6 +19,7 @@ const (
 type compiler struct {
 	*Machine
 	g       *graph.Graph
+	kernels *vector.Set
 	choices map[graph.Op]choice
 	order   []graph.ID // the nodes in use, arguments first
 	stages  []stage
@@ -28,7 +29,7 @@ type compiler struct {
 
 // Compile returns a machine for the roots, none of which lies along Rows, over dim inputs.
 func Compile(g *graph.Graph, roots []graph.ID, dim int, layout Layout, kernels *vector.Set) *Machine {
-	c := compiler{Machine: &Machine{Layout: layout, Input: make([]float64, dim)}, g: g, choices: choices(kernels)}
+	c := compiler{Machine: &Machine{Layout: layout, Input: make([]float64, dim)}, g: g, kernels: kernels, choices: choices(kernels)}
 	roots = g.Lower(roots, func(op graph.Op) bool { return c.choices[op].affine })
 	g.Walk(func(id graph.ID) bool {
 		c.order = append(c.order, id)
@@ -37,7 +38,7 @@ func Compile(g *graph.Graph, roots []graph.ID, dim int, layout Layout, kernels *
 	slices.Sort(c.order)
 	c.scalars = make([]float64, len(g.Nodes))
 	c.vectors = make([][]float64, len(g.Nodes))
-	c.scratch = aligned(vector.Room(max(layout.Block, slices.Max(g.Lengths))))
+	c.scratch = aligned(vector.Room(max(Block, slices.Max(g.Lengths))))
 	c.assignStages()
 	c.placeSums()
 	for _, id := range c.order {
@@ -74,7 +75,7 @@ func (c *compiler) assignStages() {
 
 func (c *compiler) length(axis graph.Axis) int {
 	if axis == graph.Rows {
-		return c.Block
+		return Block
 	}
 	return c.g.Lengths[axis]
 }
@@ -183,7 +184,7 @@ func (c *compiler) arguments(id graph.ID) *vector.Args {
 	n := &c.g.Nodes[id]
 	a := &vector.Args{N: c.length(n.Axis), Dst: c.vectors[id]}
 	if n.Axis == graph.Scalar {
-		a.N, a.Y = c.length(c.g.AxisOf(n.Args[0])), c.scratch
+		a.N, a.Total, a.Dst = c.length(c.g.SourceAxis(id)), &c.vectors[id][0], c.scratch
 	}
 	switch {
 	case n.Op == graph.Linear:
@@ -192,14 +193,18 @@ func (c *compiler) arguments(id graph.ID) *vector.Args {
 			a.Terms[i].C = &c.scalars[n.Args[2*i+1]]
 			c.point(&a.Terms[i].V, n.Args[2*i+2])
 		}
-	case n.Op == graph.Dot:
-		return c.dots(n.Args[0], []graph.ID{id})
+	case n.Op == graph.Dot || n.Op == graph.Sum:
+		c.point(&a.X, n.Args[0])
+		c.addDots(a, n.Args[0], []graph.ID{id})
 	case n.Op == graph.Gather || n.Op == graph.Scatter:
 		c.point(&a.X, n.Args[0])
 		c.pointIndex(a, n.Args[1])
 	case c.choices[n.Op].affine:
 		a.A, a.B = &c.scalars[n.Args[0]], &c.scalars[n.Args[1]]
 		c.point(&a.X, n.Args[2])
+		if a.Y = c.scratch; n.Op == graph.Cos {
+			a.Dst, a.Y = a.Y, a.Dst
+		}
 	default:
 		for i, arg := range n.Args {
 			c.point([]*[]float64{&a.X, &a.Y, &a.Z}[i], arg)
@@ -208,16 +213,17 @@ func (c *compiler) arguments(id graph.ID) *vector.Args {
 	return a
 }
 
-// dots lays out one pass for several dot products that have a factor in common.
-func (c *compiler) dots(shared graph.ID, ids []graph.ID) *vector.Args {
-	a := &vector.Args{N: c.length(c.g.AxisOf(shared)), Terms: make([]vector.Term, len(ids))}
-	c.point(&a.X, shared)
-	for i, id := range ids {
-		factors := c.g.Nodes[id].Args
-		a.Terms[i].C = &c.vectors[id][0]
-		c.point(&a.Terms[i].V, factors[0]+factors[1]-shared)
+// addDots makes one pass take several sums of a value: its own, and its dot products with others.
+func (c *compiler) addDots(a *vector.Args, value graph.ID, sums []graph.ID) {
+	a.Total, a.Terms = new(float64), make([]vector.Term, 0, len(sums))
+	for _, id := range sums {
+		if n := c.g.Nodes[id]; n.Op == graph.Sum {
+			a.Total = &c.vectors[id][0]
+		} else {
+			a.Terms = append(a.Terms, vector.Term{C: &c.vectors[id][0]})
+			c.point(&a.Terms[len(a.Terms)-1].V, n.Args[0]+n.Args[1]-value)
+		}
 	}
-	return a
 }
 
 func (c *compiler) pointIndex(a *vector.Args, index graph.ID) {

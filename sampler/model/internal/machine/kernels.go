@@ -14,7 +14,7 @@ type choice struct {
 
 const (
 	cheap  = 0.1
-	costly = 0.8
+	costly = 0.7
 	serial = 30.0
 )
 
@@ -34,8 +34,8 @@ func choices(k *vector.Set) map[graph.Op]choice {
 		graph.Log:         {k.Log, 2 * costly, true},
 		graph.LogOrFloor:  {k.LogOrFloor, 2 * costly, true},
 		graph.Log1p:       {k.Log1p, 2 * costly, true},
-		graph.Sin:         {k.Sin, costly, true},
-		graph.Cos:         {k.Cos, costly, true},
+		graph.Sin:         {k.SinCos, 2 * costly, true},
+		graph.Cos:         {k.SinCos, 2 * costly, true},
 		graph.Mul:         {k.Mul, cheap, false},
 		graph.Max:         {k.Max, cheap, false},
 		graph.Less:        {k.Less, cheap, false},
@@ -44,9 +44,10 @@ func choices(k *vector.Set) map[graph.Op]choice {
 		graph.Logistic:    {k.Logistic, costly / 2, false},
 		graph.Select:      {k.Select, cheap, false},
 		graph.Linear:      {k.Linear, cheap, false},
-		graph.Sum:         {k.Sum, cheap, false},
-		graph.SumLog:      {k.SumLog, 2 * cheap, false},
-		graph.SumLog1p:    {k.SumLog1p, 2 * cheap, false},
+		graph.Sum:         {k.Dots, cheap, false},
+		graph.SumLog:      {k.SumLog, 3 * cheap, true},
+		graph.SumLog1p:    {k.SumLog1p, 2 * cheap, true},
+		graph.SumSoftplus: {k.SumSoftplus, 2 * cheap, false},
 		graph.Dot:         {k.Dots, cheap, false},
 		graph.Gather:      {k.Gather, 2 * cheap, false},
 		graph.Scatter:     {k.Scatter, 2 * cheap, false},
@@ -73,13 +74,7 @@ func oneByOne(f graph.Function) choice {
 
 func cumulative(a *vector.Args) { graph.Accumulate(a.Dst, a.X[:a.N]) }
 
-func remaining(a *vector.Args) {
-	sum := 0.0
-	for i := a.N - 1; i >= 0; i-- {
-		sum += a.X[i]
-		a.Dst[i] = sum
-	}
-}
+func remaining(a *vector.Args) { graph.AccumulateBack(a.Dst, a.X[:a.N], a.Y[:a.N]) }
 
 func copyValues(a *vector.Args) { copy(a.Dst, a.X) }
 

@@ -7,84 +7,135 @@ import (
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
 )
 
-// emitRows compiles the loop over rows. Each sum is taken as soon as its terms exist, and each buffer is
-// used again as soon as it is free, so that few are in the cache at a time.
+const none graph.ID = -1
+
+// A loop compiles the passes over a block. Each sum is taken as soon as its terms exist, and each buffer
+// is used again as soon as it is free, so that few are in the cache at a time.
+type loop struct {
+	*compiler
+	sumsAfter map[graph.ID][]graph.ID // by the last value that they need
+	pending   []int                   // each value's uses that are still to come
+	free      [][]float64
+}
+
 func (c *compiler) emitRows() {
+	l := loop{compiler: c, sumsAfter: map[graph.ID][]graph.ID{}, pending: make([]int, len(c.g.Nodes))}
 	var values []graph.ID
-	sumsAfter := map[graph.ID][]graph.ID{}
-	pending := make([]int, len(c.g.Nodes)) // uses that are still to come
 	for _, id := range c.order {
 		if c.stages[id] != during {
 			continue
 		}
+		last := none
 		for _, arg := range c.g.Nodes[id].Args {
-			pending[arg]++
+			if l.pending[arg]++; l.isTemporary(arg) {
+				last = max(last, arg)
+			}
 		}
 		if c.g.SumsRows(id) {
-			last := c.lastComputed(c.g.Nodes[id].Args)
-			sumsAfter[last] = append(sumsAfter[last], id)
-		} else if c.isTemporary(id) {
+			l.sumsAfter[last] = append(l.sumsAfter[last], id)
+		} else if l.isTemporary(id) {
 			values = append(values, id)
 		}
 	}
+	for _, id := range l.sumsAfter[none] {
+		l.call(id, c.arguments(id))
+	}
+	for i, id := range values {
+		if c.vectors[id] == nil {
+			l.emitValue(id, values[i:])
+		}
+		l.emitSums(id)
+	}
+}
 
-	var free [][]float64
-	release := func(user graph.ID) {
-		for _, arg := range c.g.Nodes[user].Args {
-			if pending[arg]--; pending[arg] == 0 && c.isTemporary(arg) {
-				free = append(free, c.vectors[arg])
+func (l *loop) isTemporary(id graph.ID) bool {
+	n := l.g.Nodes[id]
+	return l.stages[id] == during && n.Axis == graph.Rows && len(n.Args) > 0
+}
+
+// emitValue computes a value, and with a sine or cosine also the other if that comes later.
+func (l *loop) emitValue(id graph.ID, later []graph.ID) {
+	n := &l.g.Nodes[id]
+	l.place(id)
+	args := l.arguments(id)
+	if n.Op == graph.Sin || n.Op == graph.Cos {
+		if i := slices.IndexFunc(later, func(other graph.ID) bool {
+			return l.g.Nodes[other].Op == graph.Sin+graph.Cos-n.Op && slices.Equal(l.g.Nodes[other].Args, n.Args)
+		}); i >= 0 {
+			l.place(later[i])
+			if args.Dst, args.Y = l.vectors[id], l.vectors[later[i]]; n.Op == graph.Cos {
+				args.Dst, args.Y = args.Y, args.Dst
 			}
 		}
 	}
-	c.emitSums(none, sumsAfter[none])
-	for _, id := range values {
-		release(id)
-		if len(free) == 0 {
-			free = append(free, aligned(vector.Room(c.Block)))
-		}
-		c.vectors[id], free = free[len(free)-1], free[:len(free)-1]
-		c.call(id, c.arguments(id))
-		c.emitSums(id, sumsAfter[id])
-		for _, sum := range sumsAfter[id] {
-			release(sum)
+	if n.Op == graph.Mul && l.takeDots(id, args) {
+		l.add(l.kernels.MulDots, args, cheap)
+		return
+	}
+	l.call(id, args)
+}
+
+// place gives a value a buffer, which may be that of an argument.
+func (l *loop) place(id graph.ID) {
+	l.release(id)
+	if len(l.free) == 0 {
+		l.free = append(l.free, aligned(vector.Room(Block)))
+	}
+	l.vectors[id], l.free = l.free[len(l.free)-1], l.free[:len(l.free)-1]
+}
+
+func (l *loop) release(user graph.ID) {
+	for _, arg := range l.g.Nodes[user].Args {
+		if l.pending[arg]--; l.pending[arg] == 0 && l.isTemporary(arg) {
+			l.free = append(l.free, l.vectors[arg])
 		}
 	}
 }
 
-const none graph.ID = -1
-
-func (c *compiler) isTemporary(id graph.ID) bool {
-	n := c.g.Nodes[id]
-	return c.stages[id] == during && n.Axis == graph.Rows && len(n.Args) > 0
-}
-
-func (c *compiler) lastComputed(ids []graph.ID) graph.ID {
-	last := none
-	for _, id := range ids {
-		if c.isTemporary(id) {
-			last = max(last, id)
+func (l *loop) emitSums(value graph.ID) {
+	for {
+		args := &vector.Args{X: l.vectors[value]}
+		if !l.takeDots(value, args) {
+			break
 		}
+		l.add(l.kernels.Dots, args, cheap)
 	}
-	return last
+	for _, id := range l.sumsAfter[value] {
+		l.call(id, l.arguments(id))
+		l.release(id)
+	}
 }
 
-// emitSums takes the sums that were waiting for one value; its dot products share passes.
-func (c *compiler) emitSums(value graph.ID, sums []graph.ID) {
-	var dots []graph.ID
-	for _, id := range sums {
-		if value != none && c.g.Nodes[id].Op == graph.Dot {
-			dots = append(dots, id)
-		} else {
-			c.call(id, c.arguments(id))
+// takeDots moves into one pass as many of a value's plain sums and dot products as fit, if it has any.
+func (l *loop) takeDots(value graph.ID, args *vector.Args) bool {
+	var taken []graph.ID
+	dots := 0
+	l.sumsAfter[value] = slices.DeleteFunc(l.sumsAfter[value], func(id graph.ID) bool {
+		op := l.g.Nodes[id].Op
+		if op == graph.Dot && dots < vector.MaxDots {
+			dots++
+		} else if op != graph.Sum {
+			return false
 		}
+		taken = append(taken, id)
+		return true
+	})
+	if taken == nil {
+		return false
 	}
-	for few := range slices.Chunk(dots, vector.MaxDots) {
-		c.call(few[0], c.dots(value, few))
+	l.addDots(args, value, taken)
+	for _, id := range taken {
+		l.release(id)
 	}
+	return true
 }
 
-func (c *compiler) call(id graph.ID, args *vector.Args) {
-	chosen := c.choose(&c.g.Nodes[id])
-	c.rows = append(c.rows, call{chosen.kernel, args})
-	c.cost += chosen.cost * float64(max(1, len(args.Terms)))
+func (l *loop) call(id graph.ID, args *vector.Args) {
+	chosen := l.choose(&l.g.Nodes[id])
+	l.add(chosen.kernel, args, chosen.cost)
+}
+
+func (l *loop) add(kernel vector.Kernel, args *vector.Args, cost float64) {
+	l.rows = append(l.rows, call{kernel, args})
+	l.cost += cost * float64(max(1, len(args.Terms)))
 }

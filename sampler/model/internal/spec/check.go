@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/library"
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/syntax"
 )
@@ -101,7 +103,7 @@ func (c *checker) distribution(at *Entry) *library.Distribution {
 
 func (c *checker) arity(at *Entry, call *syntax.Expr, signature string) {
 	if want := len(library.Names(signature)); len(call.Args) != want {
-		c.fail(at, "%s(%s) takes %d, but %s has %d arguments", call.Name, signature, want, call.Source, len(call.Args))
+		c.fail(at, "%s(%s) takes %s, but %s has %d", call.Name, signature, english.Plural(want, "argument", ""), call.Source, len(call.Args))
 	}
 }
 

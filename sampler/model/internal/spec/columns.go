@@ -17,11 +17,12 @@ type Usage struct {
 	Columns
 	Where   Columns             // those that decide which rows are used
 	Matched map[string][]string // for each parameter that has columns
+	Spelled map[string]string   // how the model writes each column that it names
 }
 
 // Usage finds the model's columns in a header.
 func (s *Spec) Usage(header []string) (*Usage, error) {
-	f := finder{checker: checker{Spec: s}, header: header, has: map[string]bool{}, seen: map[string]bool{}}
+	f := finder{checker: checker{Spec: s}, header: header, has: map[string]bool{}, seen: map[string]bool{}, spelled: map[string]string{}}
 	for _, name := range header {
 		f.has[name] = true
 		if p := s.parameters[name]; p != nil {
@@ -30,7 +31,7 @@ func (s *Spec) Usage(header []string) (*Usage, error) {
 			f.fail(e, "the data has a column of this name; choose another")
 		}
 	}
-	u := &Usage{Matched: map[string][]string{}}
+	u := &Usage{Matched: map[string][]string{}, Spelled: f.spelled}
 	if s.Where != nil {
 		f.find(s.Where, "", s.Where.Expr)
 		u.Where = f.Columns
@@ -60,11 +61,12 @@ type finder struct {
 	Columns
 	header    []string
 	has, seen map[string]bool
+	spelled   map[string]string
 }
 
 // reserved finds the responses and the weights, which no pattern should take for predictors.
 func (f *finder) reserved() []string {
-	own := finder{checker: f.checker, header: f.header, has: f.has, seen: map[string]bool{}}
+	own := finder{checker: f.checker, header: f.header, has: f.has, spelled: f.spelled, seen: map[string]bool{}}
 	for _, each := range []*finder{&own, f} {
 		for _, r := range f.Responses {
 			each.find(&r.Entry, "", r.Observed)
@@ -76,11 +78,28 @@ func (f *finder) reserved() []string {
 	return own.Numbers
 }
 
-func (f *finder) column(at *Entry, list *[]string, name string) {
+// column adds to a list the column that a name stands for, and returns it. That may be in another letter
+// case, unless the model itself tells the two apart, as it does with t and T.
+func (f *finder) column(at *Entry, list *[]string, name string) string {
+	alike := []string{name}
 	if !f.has[name] {
+		alike = slices.DeleteFunc(slices.Clone(f.header), func(column string) bool { return !strings.EqualFold(column, name) })
+	}
+	if len(alike) != 1 {
 		known := slices.Concat(f.header, slices.Sorted(maps.Keys(f.parameters)), slices.Sorted(maps.Keys(f.Defines)))
 		f.fail(at, "%q is not a column of the data, a parameter or a definition%s", name, Suggest(name, known))
-	} else if !slices.Contains(*list, name) {
+		return name
+	}
+	if earlier, ok := f.spelled[alike[0]]; ok && earlier != name {
+		f.fail(at, "the model uses both %s and %s, but the data has only a column %q", earlier, name, alike[0])
+	}
+	f.spelled[alike[0]] = name
+	include(list, alike[0])
+	return alike[0]
+}
+
+func include(list *[]string, name string) {
+	if !slices.Contains(*list, name) {
 		*list = append(*list, name)
 	}
 }
@@ -121,20 +140,25 @@ func (f *finder) resolve(at *Entry, bound, name string) {
 func (f *finder) match(p *Parameter, unmatched []string) []string {
 	var matched []string
 	for _, pattern := range p.Columns {
-		names := []string{pattern}
-		if !f.has[pattern] && strings.ContainsAny(pattern, "*?") {
-			wild := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
-			fits := regexp.MustCompile("^" + wild + "$")
-			names = slices.DeleteFunc(slices.Clone(f.header), func(name string) bool {
-				return name == "" || !fits.MatchString(name) || slices.Contains(unmatched, name)
-			})
+		if f.has[pattern] || !strings.ContainsAny(pattern, "*?") {
+			include(&matched, f.column(&p.Entry, &f.Numbers, pattern))
+			continue
+		}
+		var names []string
+		wild := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
+		for _, flags := range []string{"", "(?i)"} {
+			if fits := regexp.MustCompile(flags + "^" + wild + "$"); len(names) == 0 {
+				names = slices.DeleteFunc(slices.Clone(f.header), func(name string) bool {
+					return name == "" || !fits.MatchString(name) || slices.Contains(unmatched, name)
+				})
+			}
 		}
 		if len(names) == 0 {
 			f.fail(&p.Entry, "no column matches %q%s", pattern, Suggest("", f.header))
 		}
 		for _, name := range names {
-			f.column(&p.Entry, &matched, name)
-			f.column(&p.Entry, &f.Numbers, name)
+			include(&matched, name)
+			include(&f.Numbers, name)
 		}
 	}
 	return matched

@@ -42,10 +42,7 @@ func logAVX2(a *Args) int
 func log1pAVX2(a *Args) int
 
 //go:noescape
-func sinAVX2(a *Args) int
-
-//go:noescape
-func cosAVX2(a *Args) int
+func sinCosAVX2(a *Args) int
 
 //go:noescape
 func mulAVX2(a *Args)
@@ -72,25 +69,49 @@ func selectAVX2(a *Args)
 func linearAVX2(a *Args)
 
 //go:noescape
-func sumAVX2(a *Args)
+func dots0AVX2(a *Args)
+
+//go:noescape
+func mulDots0AVX2(a *Args)
 
 //go:noescape
 func dots1AVX2(a *Args)
 
 //go:noescape
+func mulDots1AVX2(a *Args)
+
+//go:noescape
 func dots2AVX2(a *Args)
+
+//go:noescape
+func mulDots2AVX2(a *Args)
 
 //go:noescape
 func dots3AVX2(a *Args)
 
 //go:noescape
+func mulDots3AVX2(a *Args)
+
+//go:noescape
 func dots4AVX2(a *Args)
+
+//go:noescape
+func mulDots4AVX2(a *Args)
+
+//go:noescape
+func dots5AVX2(a *Args)
+
+//go:noescape
+func mulDots5AVX2(a *Args)
 
 //go:noescape
 func sumLogAVX2(a *Args) bool
 
 //go:noescape
 func sumLog1pAVX2(a *Args) bool
+
+//go:noescape
+func sumSoftplusAVX2(a *Args) bool
 
 //go:noescape
 func gatherAVX2(a *Args)

@@ -17,13 +17,11 @@ var avx2 = Set{
 	Log:        func(a *Args) { complete(a, logAVX2, twins.Log) },
 	LogOrFloor: func(a *Args) { complete(a, logAVX2, twins.LogOrFloor) },
 	Log1p:      func(a *Args) { complete(a, log1pAVX2, twins.Log1p) },
-	Sin:        func(a *Args) { complete(a, sinAVX2, twins.Sin) },
-	Cos:        func(a *Args) { complete(a, cosAVX2, twins.Cos) },
+	SinCos:     func(a *Args) { complete(a, sinCosAVX2, twins.SinCos) },
 
 	Mul: mulAVX2, Max: maxAVX2, Less: lessAVX2, LessEqual: lessEqualAVX2, Equal: equalAVX2, Logistic: logisticAVX2,
 	Select: selectAVX2, Linear: linearAVX2,
 
-	Sum: sumAVX2,
 	SumLog: func(a *Args) {
 		if !sumLogAVX2(a) {
 			twins.SumLog(a)
@@ -34,22 +32,22 @@ var avx2 = Set{
 			sumEachLog1p(a)
 		}
 	},
-	Dots: func(a *Args) {
-		switch len(a.Terms) {
-		case 1:
-			dots1AVX2(a)
-		case 2:
-			dots2AVX2(a)
-		case 3:
-			dots3AVX2(a)
-		default:
-			dots4AVX2(a)
+	SumSoftplus: func(a *Args) {
+		if !sumSoftplusAVX2(a) {
+			twins.SumSoftplus(a)
 		}
 	},
+	Dots:    func(a *Args) { dotsAVX2[len(a.Terms)](a) },
+	MulDots: func(a *Args) { mulDotsAVX2[len(a.Terms)](a) },
 
 	Gather:  func(a *Args) { byRuns(a, gatherAVX2, gatherSameAVX2, gatherNextAVX2) },
 	Scatter: func(a *Args) { byRuns(a, scatterAVX2, scatterSameAVX2, scatterNextAVX2) },
 }
+
+var (
+	dotsAVX2    = [MaxDots + 1]Kernel{dots0AVX2, dots1AVX2, dots2AVX2, dots3AVX2, dots4AVX2, dots5AVX2}
+	mulDotsAVX2 = [MaxDots + 1]Kernel{mulDots0AVX2, mulDots1AVX2, mulDots2AVX2, mulDots3AVX2, mulDots4AVX2, mulDots5AVX2}
+)
 
 // complete runs a kernel that stops at unusual values, and gives each granule it stops at to the twin.
 func complete(a *Args, partial func(*Args) int, twin Kernel) {
@@ -57,28 +55,24 @@ func complete(a *Args, partial func(*Args) int, twin Kernel) {
 	if done >= a.N {
 		return
 	}
-	n, dst, x := a.N, a.Dst, a.X
-	for done < n {
-		a.N, a.Dst, a.X = min(Granule, n-done), dst[done:], x[done:]
-		twin(a)
-		if done += Granule; done < n {
-			a.N, a.Dst, a.X = n-done, dst[done:], x[done:]
-			done += partial(a)
-		}
+	whole := *a
+	from := func(i, n int) *Args {
+		a.N, a.Dst, a.X, a.Y = n, whole.Dst[i:], whole.X[i:], whole.Y[min(i, len(whole.Y)):]
+		return a
 	}
-	a.N, a.Dst, a.X = n, dst, x
+	for done < whole.N {
+		// A kernel may stop inside a granule, and must start again on the edge of one.
+		next := min(Round(done+1), whole.N)
+		twin(from(done, next-done))
+		done = next + partial(from(next, whole.N-next))
+	}
+	*a = whole
 }
-
-var zero, one = 0.0, 1.0
 
 // sumEachLog1p is for terms so large that their product overflows, as they are far from the posterior.
 func sumEachLog1p(a *Args) {
-	dst, x := a.Dst, a.X
-	a.Dst, a.A, a.B = a.Y, &one, &zero
 	complete(a, log1pAVX2, twins.Log1p)
-	a.Dst, a.X = dst, a.Y
-	sumAVX2(a)
-	a.X = x
+	dots0AVX2(&Args{N: a.N, X: a.Dst, Total: a.Total})
 }
 
 func byRuns(a *Args, scattered, same, next Kernel) {

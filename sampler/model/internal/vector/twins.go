@@ -17,8 +17,7 @@ var twins = Set{
 	Log:         func(a *Args) { unary(a, math.Log) },
 	LogOrFloor:  func(a *Args) { unary(a, LogOrFloor) },
 	Log1p:       func(a *Args) { unary(a, math.Log1p) },
-	Sin:         func(a *Args) { unary(a, math.Sin) },
-	Cos:         func(a *Args) { unary(a, math.Cos) },
+	SinCos:      sinCos,
 
 	Mul:       func(a *Args) { binary(a, func(x, y float64) float64 { return x * y }) },
 	Max:       func(a *Args) { binary(a, func(x, y float64) float64 { return max(x, y) }) },
@@ -30,10 +29,14 @@ var twins = Set{
 	Select: choose,
 	Linear: linear,
 
-	Sum:      func(a *Args) { total(a, func(x float64) float64 { return x }) },
-	SumLog:   func(a *Args) { total(a, math.Log) },
-	SumLog1p: func(a *Args) { total(a, math.Log1p) },
-	Dots:     dots,
+	SumLog:      func(a *Args) { total(a, math.Log) },
+	SumLog1p:    func(a *Args) { total(a, math.Log1p) },
+	SumSoftplus: sumSoftplus,
+	Dots:        func(a *Args) { dots(a, a.X) },
+	MulDots: func(a *Args) {
+		binary(a, func(x, y float64) float64 { return x * y })
+		dots(a, a.Dst)
+	},
 
 	Gather:  gather,
 	Scatter: scatter,
@@ -52,12 +55,26 @@ func binary(a *Args, f func(x, y float64) float64) {
 	}
 }
 
+func sinCos(a *Args) {
+	for i, x := range a.X[:a.N] {
+		a.Dst[i], a.Y[i] = math.Sincos(*a.A*x + *a.B)
+	}
+}
+
 func total(a *Args, f func(float64) float64) {
 	sum := 0.0
 	for _, x := range a.X[:a.N] {
-		sum += f(x)
+		sum += f(*a.A*x + *a.B)
 	}
-	a.Dst[0] += sum
+	*a.Total += sum
+}
+
+func sumSoftplus(a *Args) {
+	sum := 0.0
+	for i, x := range a.X[:a.N] {
+		sum += max(x, 0) + math.Log1p(a.Y[i])
+	}
+	*a.Total += sum
 }
 
 func choose(a *Args) {
@@ -77,8 +94,12 @@ func linear(a *Args) {
 	}
 }
 
-func dots(a *Args) {
-	x := a.X[:a.N]
+func dots(a *Args, x []float64) {
+	x, sum := x[:a.N], 0.0
+	for _, v := range x {
+		sum += v
+	}
+	*a.Total += sum
 	for _, t := range a.Terms {
 		v, even, odd := t.V[:len(x)], 0.0, 0.0
 		for i := 1; i < len(x); i += 2 {

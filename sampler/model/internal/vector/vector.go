@@ -26,6 +26,7 @@ type Args struct {
 	N            int
 	Dst, X, Y, Z []float64
 	A, B         *float64
+	Total        *float64
 	Terms        []Term
 	Index        *Index
 }
@@ -42,10 +43,11 @@ type Kernel func(*Args)
 // A Set is every kernel at one width.
 type Set struct {
 	// Dst = f(A·X + B). Decay is exp(−|x|), Ramp is max(x, 0), and RecipOrZero is 0 at 0. LogOrFloor is
-	// Floor at 0. Exp gives 0 below 2⁻¹⁰²² and may overflow a factor √2 early.
+	// Floor at 0. Exp and Decay are exact for an argument within a rounding error of theirs; they give 0
+	// below 2⁻¹⁰²², and Exp may overflow a factor √2 early.
 	Abs, Sign, Ramp, Square, Sqrt, Recip, RecipOrZero Kernel
 	Exp, Expm1, Decay, Tanh, Log, LogOrFloor, Log1p   Kernel
-	Sin, Cos                                          Kernel
+	SinCos                                            Kernel // the sine goes to Dst and the cosine to Y
 
 	// Dst = f(X, Y). Comparisons give 0 or 1. Logistic is 1/(1 + exp(−X)), given Y = Decay(X).
 	Mul, Max, Less, LessEqual, Equal, Logistic Kernel
@@ -53,17 +55,18 @@ type Set struct {
 	Select Kernel // Dst = Y where X is not 0, and Z elsewhere
 	Linear Kernel // Dst = B + Σ C·V over Terms
 
-	Sum      Kernel // Dst[0] += Σ X
-	SumLog   Kernel // Dst[0] += Σ log X, with Y as scratch
-	SumLog1p Kernel // Dst[0] += Σ log1p X for X ≥ 0, with Y as scratch
-	Dots     Kernel // C += X·V for each of up to MaxDots Terms
+	SumLog      Kernel // Total += Σ log(A·X + B)
+	SumLog1p    Kernel // Total += Σ log1p(A·X + B), none negative, with Dst as scratch
+	SumSoftplus Kernel // Total += Σ log(1 + exp(X)), given Y = Decay(X)
+	Dots        Kernel // Total += Σ X, and C += X·V for each of up to MaxDots Terms
+	MulDots     Kernel // Mul, and then Dots of Dst
 
 	Gather  Kernel // Dst[i] = X[Index[i]]; Dst and X must differ
 	Scatter Kernel // Dst[Index[i]] += X[i]; Dst and X must differ
 }
 
 // MaxDots is the most terms that Dots takes.
-const MaxDots = 4
+const MaxDots = 5
 
 // Floor stands for log 0 where it must survive multiplication by 0, as in 0·log 0 and 0^b.
 const Floor = -1e300

@@ -21,8 +21,8 @@ func operands(n int, seed uint64, draw func(*rand.Rand) float64) *Args {
 		}
 		return v
 	}
-	a := &Args{N: n, Dst: make([]float64, Room(n)), X: filled(), Y: filled(), Z: filled(), A: new(1.0), B: new(0.0)}
-	for range 1 + seed%MaxDots {
+	a := &Args{N: n, Dst: make([]float64, Room(n)), X: filled(), Y: filled(), Z: filled(), A: new(1.0), B: new(0.0), Total: new(0.0)}
+	for range seed % (MaxDots + 1) {
 		a.Terms = append(a.Terms, Term{filled(), new(rng.Float64())})
 	}
 	rows := make([]int32, n)
@@ -37,7 +37,7 @@ func operands(n int, seed uint64, draw func(*rand.Rand) float64) *Args {
 }
 
 func results(a *Args) []float64 {
-	all := slices.Clone(a.Dst[:a.N])
+	all := slices.Concat(a.Dst[:a.N], a.Y[:a.N], []float64{*a.Total})
 	for _, t := range a.Terms {
 		all = append(all, *t.C)
 	}
@@ -72,7 +72,7 @@ var inputs = map[string]func(*rand.Rand) float64{
 func TestKernelsMatchTheirTwins(t *testing.T) {
 	_, set := native()
 	eachKernel(set, func(name string, kernel Kernel) {
-		adds := strings.HasPrefix(name, "Sum") || name == "Dots" || name == "Linear" || name == "Scatter"
+		adds := strings.HasPrefix(name, "Sum") || strings.HasSuffix(name, "Dots") || name == "Linear" || name == "Scatter"
 		for kind, draw := range inputs {
 			if adds && (kind == "edges" || kind == "signed") {
 				continue // cancellation makes the order of addition matter
@@ -87,11 +87,17 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 					relative, absolute = 1e-14, 1e-14*float64(n)
 				case adds:
 					relative = 1e-14
-				case name == "Sin" || name == "Cos":
+				case name == "SinCos":
 					absolute = 1e-20 // the twin's own reduction is no better
+				}
+				if name == "SumLog1p" {
+					clear(got.Dst) // scratch
 				}
 				g := results(got)
 				for i, w := range results(want) {
+					if (name == "Exp" || name == "Decay") && i < n {
+						relative = 1e-15 + 0x1p-52*min(math.Abs(want.X[i]), 1e3) // one rounding of the argument
+					}
 					same := g[i] == w || math.IsNaN(g[i]) && math.IsNaN(w)
 					if !same && (math.IsInf(w, 0) || !(math.Abs(g[i]-w) <= relative*math.Abs(w)+absolute)) {
 						t.Errorf("%s of %d %s values: result %d is %v, want %v (x = %v)", name, n, kind, i, g[i], w, want.X[min(i, n)])

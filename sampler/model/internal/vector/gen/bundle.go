@@ -238,3 +238,11 @@ func loop(name string, i, end reg.Register, step int, body func()) {
 	build.JLT(operand.LabelRef(name))
 	build.Label(name + "Done")
 }
+
+// unrolled is a loop that takes many values at a time while it can, and then few.
+func unrolled(i, end reg.Register, many, few int, body func(size int)) {
+	build.SUBQ(operand.U8(many-few), end)
+	loop("many", i, end, many, func() { body(many) })
+	build.ADDQ(operand.U8(many-few), end)
+	loop("few", i, end, few, func() { body(few) })
+}

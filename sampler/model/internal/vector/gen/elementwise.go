@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"math"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -27,8 +30,8 @@ func elementwiseKernels() {
 	})
 	unary("recip", whole, recip)
 	unary("recipOrZero", whole, func(x bundle) bundle { return recip(x).and(x.is(notEqual, number(0))) })
-	unary("exp", whole, func(x bundle) bundle { return exp(x.atLeast(expLowest).atMost(expHighest)) })
-	unary("decay", whole, func(x bundle) bundle { return exp(x.or(bits(signBit)).atLeast(expLowest)) })
+	exponential("exp", func(t bundle) bundle { return t.atLeast(-1023).atMost(1024) })
+	exponential("decay", func(t bundle) bundle { return t.or(bits(signBit)).atLeast(-1023) })
 	unary("expm1", whole, expm1)
 	unary("tanh", whole, tanh)
 
@@ -37,8 +40,7 @@ func elementwiseKernels() {
 		return log(x)
 	})
 	partial("log1p", half, func(x bundle) bundle { return log1p(x, bail) })
-	partial("sin", whole, func(x bundle) bundle { return sine(x, 0, bail) })
-	partial("cos", whole, func(x bundle) bundle { return sine(x, 0.5, bail) })
+	sinCosKernel()
 
 	binary("mul", bundle.mul)
 	binary("max", func(x, y bundle) bundle { return x.apply(build.VMAXPD, y).or(x.is(notEqual, x)) })
@@ -83,6 +85,32 @@ func partial(name string, n int, f func(bundle) bundle) {
 	finish()
 }
 
+// exponential works in base 2, which folds the change of base into the scaling. Six registers at a
+// time are as many as fit, and about enough to keep both multipliers busy.
+func exponential(name string, limit func(bundle) bundle) {
+	a := kernel(name, "")
+	scale, shift := a.scalar("A").mul(number(math.Log2E)), a.scalar("B").mul(number(math.Log2E))
+	i, end, dst, x := counter(), a.word("N"), a.base("Dst"), a.base("X")
+	unrolled(i, end, 6**width, 2**width, func(size int) {
+		out := values(dst, i, size / *width)
+		exp2(limit(values(x, i, len(out)).load().mulAdd(scale, shift)), out).store(out)
+	})
+	finish()
+}
+
+func sinCosKernel() {
+	a := kernel("sinCos", " int")
+	scale, shift := a.scalar("A"), a.scalar("B")
+	i, end, x, sines, cosines := counter(), a.word("N"), a.base("X"), a.base("Dst"), a.base("Y")
+	loop("each", i, end, 2**width, func() {
+		sin, cos := sinCos(values(x, i, 2).load().mulAdd(scale, shift), bail)
+		sin.store(values(sines, i, 2))
+		cos.store(values(cosines, i, 2))
+	})
+	build.Store(i, build.ReturnIndex(0))
+	finish()
+}
+
 func binary(name string, f func(x, y bundle) bundle) {
 	each(kernel(name, ""), perGranule(), []string{"X", "Y"}, func(in []bundle) bundle { return f(in[0].load(), in[1]) })
 	finish()
@@ -105,20 +133,14 @@ func linearKernel() {
 	first, last := a.base("Terms"), a.length("Terms")
 	build.IMUL3Q(operand.U8(termSize), last, last)
 	build.ADDQ(first, last)
-	pass := func(name string, granules int) {
-		n := granules * perGranule()
-		loop(name, i, end, granules*granule, func() {
-			sum, term := shift.copies(n), build.GP64()
-			build.MOVQ(first, term)
-			loop(name+"Term", term, last, termSize, func() {
-				sum.addMul(broadcast(operand.Mem{Base: field(term, termScalar)}), values(field(term, 0), i, n))
-			})
-			sum.store(values(dst, i, n))
+	unrolled(i, end, 2*granule, granule, func(size int) {
+		n, term := size / *width, build.GP64()
+		sum := shift.copies(n)
+		build.MOVQ(first, term)
+		loop(fmt.Sprint("term", size), term, last, termSize, func() {
+			sum.addMul(broadcast(operand.Mem{Base: field(term, termScalar)}), values(field(term, 0), i, n))
 		})
-	}
-	build.SUBQ(operand.U8(granule), end)
-	pass("pairs", 2)
-	build.ADDQ(operand.U8(granule), end)
-	pass("single", 1)
+		sum.store(values(dst, i, n))
+	})
 	finish()
 }

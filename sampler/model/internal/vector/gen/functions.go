@@ -12,8 +12,7 @@ const rounder = 3 << 51
 
 const (
 	ln2Low = 2.3190468138462996e-17 // ln 2 − float64(ln 2)
-	piMid  = 1.2246467991473532e-16 // π − float64(π)
-	piLow  = -2.9947698097183397e-33
+	piLow  = 1.2246467991473532e-16 // π − float64(π)
 )
 
 // economise returns a polynomial with the given number of terms that follows a power series on
@@ -63,10 +62,21 @@ func overFactorial(sign, n int64) *big.Rat {
 var (
 	// (exp(r) − 1 − r)/r², as a polynomial in r
 	expTail = economise(func(k int64) *big.Rat { return overFactorial(1, k+2) }, -0.347, 0.347, 10)
-	// (sin(r) − r)/r³, in r²
-	sinTail = economise(func(k int64) *big.Rat { return overFactorial(k%2*2-1, 2*k+3) }, 0, 2.47, 8)
+	// (2ʳ − 1)/r, in r
+	exp2Tail = economise(func(k int64) *big.Rat {
+		c := overFactorial(1, k+1)
+		for range k + 1 {
+			c.Mul(c, ln2)
+		}
+		return c
+	}, -0.5, 0.5, 10)
+	// (sin(r) − r)/r³ and (cos(r) − 1)/r², in r²
+	sinTail = economise(func(k int64) *big.Rat { return overFactorial(k%2*2-1, 2*k+3) }, 0, 0.625, 6)
+	cosTail = economise(func(k int64) *big.Rat { return overFactorial(k%2*2-1, 2*k+2) }, 0, 0.625, 7)
 	// (2 atanh(s) − 2s)/s³, in s²
 	logTail = economise(func(k int64) *big.Rat { return big.NewRat(2, 2*k+3) }, 0, 0.0295, 7)
+
+	ln2 = new(big.Rat).Add(new(big.Rat).SetFloat64(math.Ln2), new(big.Rat).SetFloat64(ln2Low))
 )
 
 func polynomial(x bundle, coefficients ...float64) bundle {
@@ -78,26 +88,26 @@ func polynomial(x bundle, coefficients ...float64) bundle {
 	return p
 }
 
-// Outside these limits exp is 0 or infinite; at them, the power of two has those very bits.
-const expLowest, expHighest = -709.0, 709.7
+// biased rounds like rounder, and leaves the exponent field of a power of two in the low bits. That is 0
+// for 2⁻¹⁰²³ and infinite for 2¹⁰²⁴, which is just right.
+const biased = rounder + 1023
 
-// splitExp returns r and a power of two such that exp(x) = power·exp(r).
-func splitExp(x bundle) (r, power bundle) {
-	const biased = rounder + 1023
-	k := number(biased).copies(len(x)).addMul(x, number(math.Log2E).load())
-	power = k.shiftLeft(52)
-	k = k.sub(number(biased).load())
-	return x.subMul(k, number(math.Ln2).load()).subMul(k, number(ln2Low).load()), power
-}
-
-// exp needs x within its limits.
-func exp(x bundle) bundle {
-	r, power := splitExp(x)
-	return polynomial(r, append([]float64{1, 1}, expTail...)...).mul(power)
+// exp2 returns 2ᵗ for t from −1023 to 1024. To leave registers for more values, it parks the power of
+// two in spare memory.
+func exp2(t, spare bundle) bundle {
+	k := t.add(number(biased).load())
+	k.store(spare)
+	t.update(build.VSUBPD, k.update(build.VSUBPD, number(biased).load()))
+	p := polynomial(t, append([]float64{1}, exp2Tail...)...)
+	return p.update(build.VMULPD, spare.load().shiftLeft(52))
 }
 
 func expm1(x bundle) bundle {
-	r, power := splitExp(x.atLeast(expLowest).atMost(expHighest))
+	r := x.atLeast(-709).atMost(709.7)
+	k := number(biased).copies(len(x)).addMul(r, number(math.Log2E).load())
+	power := k.shiftLeft(52)
+	k = k.sub(number(biased).load())
+	r.subMul(k, number(math.Ln2).load()).subMul(k, number(ln2Low).load())
 	p := polynomial(r, append([]float64{1}, expTail...)...).mul(r)
 	// The cap keeps an infinite power from meeting its own negative.
 	return p.mulAdd(power.atMost(0x1p1023), power.sub(number(1)))
@@ -139,25 +149,16 @@ func log1p(x bundle, bail string) bundle {
 	return log(u).add(lost)
 }
 
-// sine returns sin(x + π·phase), for a phase of 0 or ½. It jumps to bail where three doubles hold too
-// few digits of π.
-func sine(x bundle, phase float64, bail string) bundle {
+// sinCos jumps to bail where two doubles hold too few digits of π.
+func sinCos(x bundle, bail string) (sin, cos bundle) {
 	x.and(bits(signBit-1)).is(greater, number(1e9)).jumpIfSigned(bail)
-	var k bundle
-	if phase == 0 {
-		k = number(rounder).copies(len(x)).addMul(x, number(1/math.Pi).load())
-	} else {
-		k = number(phase).copies(len(x)).addMul(x, number(1/math.Pi).load()).add(number(rounder))
-	}
-	sign := k.shiftLeft(63)
-	k = k.sub(number(rounder))
-	if phase != 0 {
-		k = k.sub(number(phase))
-	}
-	for _, part := range []float64{math.Pi, piMid, piLow} {
-		x.subMul(k, number(part).load())
-	}
-	r := x.xor(sign)
+	quarters := number(rounder).copies(len(x)).addMul(x, number(2/math.Pi))
+	k := quarters.sub(number(rounder))
+	r := x.subMul(k, number(math.Pi/2)).subMul(k, number(piLow/2))
 	z := r.mul(r)
-	return polynomial(z, sinTail...).mul(z).mulAdd(r, r)
+	cos = polynomial(z, append([]float64{1}, cosTail...)...)
+	sin = polynomial(z, sinTail...).update(build.VMULPD, z).mulAdd(r, r)
+	odd, half := quarters.shiftLeft(63), quarters.shiftLeft(62).and(bits(signBit))
+	sin, cos = odd.pick(cos, sin), odd.pick(sin, cos)
+	return sin.xor(half), cos.xor(half.xor(odd))
 }

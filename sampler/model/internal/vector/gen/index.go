@@ -48,19 +48,13 @@ func byRow(name, rowField, elementField string, move func(row, element operand.M
 	a := kernel(name, "")
 	index, rows, elements := indexOf(a), a.base(rowField), a.base(elementField)
 	i, list, end := counter(), index.base("Rows"), index.length("Rows")
-	pass := func(name string, step int) {
-		loop(name, i, end, step, func() {
-			for j := range step {
-				e := build.GP64()
-				build.MOVLQSX(operand.Mem{Base: list, Index: i, Scale: 4, Disp: 4 * j}, e)
-				move(operand.Mem{Base: rows, Index: i, Scale: 8, Disp: 8 * j}, operand.Mem{Base: elements, Index: e, Scale: 8})
-			}
-		})
-	}
-	build.SUBQ(operand.U8(7), end)
-	pass("eights", 8)
-	build.ADDQ(operand.U8(7), end)
-	pass("single", 1)
+	unrolled(i, end, 8, 1, func(size int) {
+		for j := range size {
+			e := build.GP64()
+			build.MOVLQSX(operand.Mem{Base: list, Index: i, Scale: 4, Disp: 4 * j}, e)
+			move(operand.Mem{Base: rows, Index: i, Scale: 8, Disp: 8 * j}, operand.Mem{Base: elements, Index: e, Scale: 8})
+		}
+	})
 	build.RET()
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/build"
 )
 
-// granule must equal vector.Granule.
-const granule = 16
+// These must equal vector.Granule and vector.MaxDots.
+const granule, maxDots = 16, 5
 
 var width = flag.Int("width", 4, "values in a register: 4 or 8")
 

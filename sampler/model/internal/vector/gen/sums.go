@@ -23,27 +23,35 @@ func maskFor(i, end reg.Register) bundle {
 	return values(table, skip, perGranule())
 }
 
-// A loader reads a granule of a slice; past the end it gives the filler.
-type loader func(base reg.Register, filler float64) bundle
+// A mask replaces, in register j of a granule, the lanes that lie past the end by a filler.
+type mask func(v bundle, j int, filler float64) bundle
 
-// sweep runs body on every granule of the first N values.
-func sweep(a args, body func(loader)) {
-	i, end, whole := counter(), a.word("N"), a.word("N")
-	build.ANDQ(operand.I8(-granule), whole)
-	loop("whole", i, whole, granule, func() {
-		body(func(base reg.Register, _ float64) bundle { return values(base, i, perGranule()) })
+// sweep runs body on each register of the first N values; at gives a slice's values there.
+func sweep(a args, body func(at func(base reg.Register) bundle, j int, masked mask)) {
+	i, end := counter(), a.word("N")
+	granuleWith := func(masked mask) {
+		for j := range perGranule() {
+			body(func(base reg.Register) bundle { return values(base, i, perGranule())[j : j+1] }, j, masked)
+		}
+	}
+	build.ANDQ(operand.I8(-granule), end)
+	loop("whole", i, end, granule, func() {
+		granuleWith(func(v bundle, _ int, _ float64) bundle { return v })
 	})
+	end = a.word("N")
 	loop("rest", i, end, granule, func() {
-		mask := maskFor(i, end)
-		body(func(base reg.Register, filler float64) bundle {
-			v := values(base, i, perGranule()).load()
+		lanes := maskFor(i, end)
+		granuleWith(func(v bundle, j int, filler float64) bundle {
 			if filler == 0 {
-				return v.and(mask)
+				return v.load().and(lanes[j : j+1])
 			}
-			return v.xor(number(filler)).and(mask).xor(number(filler))
+			return v.load().xor(number(filler)).and(lanes[j : j+1]).xor(number(filler))
 		})
 	})
 }
+
+// chain returns the accumulator that register j of a granule goes into.
+func (b bundle) chain(j int) bundle { return bundle{b.at(j)} }
 
 func sumKernels() {
 	maskTable = build.GLOBL("mask", attr.RODATA|attr.NOPTR)
@@ -51,38 +59,42 @@ func sumKernels() {
 		build.DATA(8*i, operand.I64(i/granule-1))
 	}
 
-	a := kernel("sum", "")
-	x, sum := a.base("X"), zeros(perGranule())
-	sweep(a, func(load loader) { sum.update(build.VADDPD, load(x, 0)) })
-	sum.addTo(operand.Mem{Base: a.base("Dst")})
-	finish()
-
-	for terms := 1; terms <= 4; terms++ {
-		dotsKernel(terms)
+	for terms := range maxDots + 1 {
+		dotsKernel(fmt.Sprint("dots", terms), terms, false)
+		dotsKernel(fmt.Sprint("mulDots", terms), terms, true)
 	}
 	sumOfLogs("sumLog", logOfProduct)
 	sumOfLogs("sumLog1p", log1pOfProduct)
+	sumOfLogs("sumSoftplus", softplusOfProduct)
 }
 
-func dotsKernel(terms int) {
-	a := kernel(fmt.Sprint("dots", terms), "")
+func dotsKernel(name string, terms int, product bool) {
+	a := kernel(name, "")
 	x, list := a.base("X"), a.base("Terms")
-	chains := min(perGranule(), 4/((terms+1)/2))
-	var vectors []reg.Register
-	var sums []bundle
-	for t := range terms {
-		vectors = append(vectors, field(list, t*termSize))
-		sums = append(sums, zeros(chains))
+	var y, dst reg.Register
+	if product {
+		y, dst = a.base("Y"), a.base("Dst")
 	}
-	sweep(a, func(load loader) {
-		shared := load(x, 0).load()
+	chains := min(perGranule(), 2)
+	if terms <= 2 {
+		chains = perGranule()
+	}
+	total, vectors, sums := zeros(chains), make([]reg.Register, terms), make([]bundle, terms)
+	for t := range terms {
+		vectors[t], sums[t] = field(list, t*termSize), zeros(chains)
+	}
+	sweep(a, func(at func(reg.Register) bundle, j int, masked mask) {
+		v := at(x).load()
+		if product {
+			v.update(build.VMULPD, at(y)).store(at(dst))
+		}
+		v = masked(v, j, 0)
+		total.chain(j).update(build.VADDPD, v)
 		for t, sum := range sums {
-			v := load(vectors[t], 0)
-			for j := 0; j < len(v); j += chains {
-				sum.addMul(shared[j:], v[j:])
-			}
+			sum.chain(j).addMul(v, masked(at(vectors[t]), j, 0))
 		}
 	})
+	total.addTo(operand.Mem{Base: a.word("Total")})
 	for t, sum := range sums {
 		sum.addTo(operand.Mem{Base: field(list, t*termSize+termScalar)})
 	}
@@ -95,7 +107,7 @@ func sumOfLogs(name string, sum func(a args, bail string) bundle) {
 	a := kernel(name, " bool")
 	done := build.GP8()
 	build.XORB(done, done)
-	sum(a, "out").addTo(operand.Mem{Base: a.base("Dst")})
+	sum(a, "out").addTo(operand.Mem{Base: a.word("Total")})
 	build.INCB(done)
 	build.Label("out")
 	build.Store(done, build.ReturnIndex(0))
@@ -104,26 +116,36 @@ func sumOfLogs(name string, sum func(a args, bail string) bundle) {
 
 // logOfProduct moves the product's exponent into a counter at each step, so that it cannot overflow.
 func logOfProduct(a args, bail string) bundle {
-	x, product := a.base("X"), number(1).copies(perGranule())
-	exponent, bad := bits(1<<50).load(), zeros(1)
-	sweep(a, func(load loader) {
-		product.update(build.VMULPD, load(x, 1))
-		for j := range product {
-			p := product[j : j+1]
-			bad.update(build.VORPD, abnormal(p))
-			exponent.update(build.VPADDQ, p.shiftRight(52))
-			p.update(build.VANDPD, bits(fractionBits)).update(build.VORPD, number(1))
-		}
-		exponent.update(build.VPSUBQ, bits(uint64(1023*len(product))))
+	x, scale, shift := a.base("X"), a.scalar("A"), a.scalar("B")
+	product, exponent, bad := number(1).copies(perGranule()), bits(1<<50).load(), zeros(1)
+	sweep(a, func(at func(reg.Register) bundle, j int, masked mask) {
+		p := product.chain(j).update(build.VMULPD, masked(at(x).load().mulAdd(scale, shift), j, 1))
+		bad.update(build.VORPD, abnormal(p))
+		exponent.update(build.VPADDQ, p.shiftRight(52).apply(build.VPSUBQ, bits(1023)))
+		p.update(build.VANDPD, bits(fractionBits)).update(build.VORPD, number(1))
 	})
 	bad.jumpIfSigned(bail)
 	return log(product.fold(bundle.mul)).addMul(toFloat(exponent, 1<<50), number(math.Ln2))
 }
 
-// log1pOfProduct carries the product less one, which keeps the digits of tiny terms.
+// compound sets p to (1 + p)(1 + q) − 1. Carrying a product less one keeps the digits of tiny terms.
+func compound(p, q bundle) bundle { return p.mulAdd(q.add(number(1)), q) }
+
 func log1pOfProduct(a args, bail string) bundle {
-	x, excess, one := a.base("X"), zeros(perGranule()), number(1).load()
-	times := func(p, q bundle) bundle { return p.mulAdd(q.add(one), q) }
-	sweep(a, func(load loader) { times(excess, load(x, 0).load()) })
-	return log1p(excess.fold(times), bail)
+	x, scale, shift, excess := a.base("X"), a.scalar("A"), a.scalar("B"), zeros(perGranule())
+	sweep(a, func(at func(reg.Register) bundle, j int, masked mask) {
+		compound(excess.chain(j), masked(at(x).load().mulAdd(scale, shift), j, 0))
+	})
+	return log1p(excess.fold(compound), bail)
+}
+
+// softplusOfProduct uses log(1 + exp(x)) = max(x, 0) + log1p(exp(−|x|)).
+func softplusOfProduct(a args, bail string) bundle {
+	x, decay, zero := a.base("X"), a.base("Y"), zeros(1)
+	excess, ramps := zeros(perGranule()), zeros(perGranule())
+	sweep(a, func(at func(reg.Register) bundle, j int, masked mask) {
+		compound(excess.chain(j), masked(at(decay), j, 0).load())
+		ramps.chain(j).update(build.VADDPD, zero.apply(build.VMAXPD, masked(at(x), j, 0)))
+	})
+	return ramps.fold(bundle.add).add(log1p(excess.fold(compound), bail))
 }
