@@ -24,13 +24,24 @@ type Settings struct {
 	TargetAccept float64 // between 0 and 1
 	MaxDepth     int     // at most 30
 	Seed         uint64
-	Chain        int // chains with one seed and different numbers are independent
+	Families     []Family // multilevel structure, if any is known; no scale may lie in a family
+	Chain        int      // chains with one seed and different numbers are independent
 }
 
 func (s Settings) treeAccept() float64 { return cmp.Or(s.TargetAccept, DefaultTargetAccept) }
 func (s Settings) maxDepth() int       { return cmp.Or(s.MaxDepth, DefaultMaxDepth) }
 
-func (s Settings) check() error {
+func (s Settings) check(d int) error {
+	for _, f := range s.Families {
+		holdsScale := func(g Family) bool { return g.Scale >= f.First && g.Scale < f.First+f.Count }
+		overlaps := func(g Family) bool {
+			return g.First < f.First+f.Count && f.First < g.First+g.Count && (g.First != f.First || g.Count != f.Count)
+		}
+		if f.Count < 1 || f.First < 0 || f.First+f.Count > d || f.Scale < 0 || f.Scale >= d ||
+			slices.ContainsFunc(s.Families, holdsScale) || slices.ContainsFunc(s.Families, overlaps) {
+			return fmt.Errorf("family %+v lies outside the %d coordinates, holds a scale, or overlaps part of another", f, d)
+		}
+	}
 	switch {
 	case s.Warmup < 0:
 		return fmt.Errorf("warm-up is %d iterations: it cannot be negative", s.Warmup)
@@ -60,9 +71,11 @@ type State struct {
 	LogDensity                    float64
 	Iteration, Warmups, Gradients int
 	Metric                        Metric
+	Centrings                     []centring // X, Gradient and Metric are in their inner coordinates
 	Step                          stepSizer
-	GlideSteps                    int // 0 for trees
-	Repeats                       int // transitions in a draw
+	GlideSteps                    int  // 0 for trees
+	Careful                       bool // every carefulPeriod-th glide takes shorter steps
+	Repeats                       int  // transitions in a draw
 	Warmup                        warmup
 	Bounds                        []float64 // magnitudes past which a coordinate has run away
 	Runaway                       []int
@@ -70,6 +83,7 @@ type State struct {
 
 func (s State) clone() State {
 	s.X, s.Gradient, s.Runaway = slices.Clone(s.X), slices.Clone(s.Gradient), slices.Clone(s.Runaway)
+	s.Centrings = slices.Clone(s.Centrings)
 	s.Warmup.Draws, s.Warmup.Gradients = slices.Clone(s.Warmup.Draws), slices.Clone(s.Warmup.Gradients)
 	return s
 }
@@ -78,6 +92,7 @@ func (s State) clone() State {
 type Chain struct {
 	dynamics
 	state    State
+	view     recentred
 	source   rand.PCG
 	tree     *tree
 	z, spare point
@@ -132,11 +147,12 @@ func Resume(d Density, state State) (*Chain, error) {
 	if len(state.X) != n || len(state.Metric.Scale) != n {
 		return nil, fmt.Errorf("the chain has %d coordinates but the density has %d", len(state.X), n)
 	}
-	if err := state.Settings.check(); err != nil {
+	if err := state.Settings.check(n); err != nil {
 		return nil, err
 	}
 	c := &Chain{state: state.clone(), z: newPoint(n), spare: newPoint(n)}
-	c.dynamics = dynamics{target: target{density: d, calls: state.Gradients}, rng: rand.New(&c.source), work: make([]float64, n)}
+	c.view = recentred{Density: d, centrings: c.state.Centrings}
+	c.dynamics = dynamics{target: target{density: &c.view, calls: state.Gradients}, rng: rand.New(&c.source), work: make([]float64, n)}
 	c.tree = newTree(&c.dynamics, n)
 	copy(c.z.x, state.X)
 	copy(c.z.grad, state.Gradient)
@@ -152,15 +168,24 @@ func (c *Chain) setMetric(m Metric) {
 	m.whitenGradient(c.z.force, c.z.grad)
 }
 
+// carefulPeriod bounds how long a chain sticks in a skewed tail, where glides of
+// the usual steps are nearly all refused.
+const carefulPeriod = 6
+
 // Step runs one iteration. Its only errors are the density's own, and they end the chain.
 func (c *Chain) Step() (Draw, error) {
 	s := &c.state
 	s.Iteration++
 	reseed(&c.source, s.Settings.Seed, s.Settings.Chain, s.Iteration)
 	draw := Draw{Warmup: s.Warmup.Phase != sampling, StepSize: c.StepSize()}
+	steps := s.GlideSteps
+	if s.Careful && s.Iteration%carefulPeriod == 0 {
+		steps = 2*steps + 1
+		draw.StepSize = glideAngle(len(c.z.x)) / float64(steps)
+	}
 	var t transition
 	for range s.Repeats {
-		t = c.transition(draw.StepSize)
+		t = c.transition(draw.StepSize, steps)
 		draw.AcceptStat += t.accept / float64(s.Repeats)
 		draw.TreeDepth = max(draw.TreeDepth, t.depth)
 		draw.Leapfrogs += t.leapfrogs
@@ -169,14 +194,15 @@ func (c *Chain) Step() (Draw, error) {
 	if c.err == nil && draw.Warmup {
 		c.adapt(t)
 	}
-	draw.X, draw.LogDensity, draw.Energy = c.z.x, c.z.logDensity, t.energy
+	x, logJacobian := c.view.outer(c.z.x)
+	draw.X, draw.LogDensity, draw.Energy = x, c.z.logDensity-logJacobian, t.energy
 	return draw, c.err
 }
 
-func (c *Chain) transition(size float64) transition {
+func (c *Chain) transition(size float64, glideSteps int) transition {
 	s := &c.state
-	if s.GlideSteps > 0 {
-		return c.glide(&c.z, &c.spare, tunedStride(size), s.GlideSteps)
+	if glideSteps > 0 {
+		return c.glide(&c.z, &c.spare, tunedStride(size), glideSteps)
 	}
 	depth := s.Settings.maxDepth()
 	if len(s.Runaway) > 0 {
@@ -194,7 +220,7 @@ func (c *Chain) State() State {
 	return s.clone()
 }
 
-// StepSize returns the size of a leapfrog step, which is fixed after warm-up.
+// StepSize returns the usual size of a leapfrog step, which is fixed after warm-up.
 func (c *Chain) StepSize() float64 {
 	if n := c.state.GlideSteps; n > 0 {
 		return glideAngle(len(c.z.x)) / float64(n)

@@ -7,9 +7,10 @@ import (
 
 // posterior is a test density. Its function adds to a gradient that starts at zero.
 type posterior struct {
-	dim   int
-	f     func(x, g []float64) float64
-	prior Prior
+	dim      int
+	f        func(x, g []float64) float64
+	prior    Prior
+	families []Family
 }
 
 func (p posterior) Dim() int { return p.dim }
@@ -65,7 +66,7 @@ func logGamma(shape float64) posterior {
 // eightSchools has mu, log tau and the schools' standardised effects.
 func eightSchools() posterior {
 	y, sigma := []float64{28, 8, -3, 7, -1, 1, 18, 12}, []float64{15, 10, 16, 11, 9, 11, 10, 18}
-	return posterior{dim: 10, f: func(x, g []float64) float64 {
+	return posterior{dim: 10, families: []Family{{1, 2, 8}}, f: func(x, g []float64) float64 {
 		tau := math.Exp(x[1])
 		value := normalTerm(x, g, 0, 0, 5) + x[1] - math.Log1p(tau*tau/25)
 		g[1] = 1 - 2*tau*tau/(25+tau*tau)
@@ -88,7 +89,7 @@ func multilevel(levels int, exposure float64, centred bool) posterior {
 		rate := exposure * math.Exp(1+0.5*rng.NormFloat64())
 		counts[j] = max(0, math.Round(rate+math.Sqrt(rate)*rng.NormFloat64()))
 	}
-	return posterior{dim: levels + 2, prior: normalPrior(1), f: func(x, g []float64) float64 {
+	return posterior{dim: levels + 2, families: []Family{{1, 2, levels}}, prior: normalPrior(1), f: func(x, g []float64) float64 {
 		tau := math.Exp(x[1])
 		value := normalTerm(x, g, 0, 0, 5) + x[1] - tau*tau/2
 		g[1] = 1 - tau*tau

@@ -58,7 +58,7 @@ func (o Options) check(dim int) error {
 	if len(o.Names) != dim {
 		return fmt.Errorf("there are %d names for %d coordinates", len(o.Names), dim)
 	}
-	return o.Settings.check()
+	return o.Settings.check(dim)
 }
 
 type cancellable struct {

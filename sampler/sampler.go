@@ -15,6 +15,8 @@ package sampler
 import (
 	"math"
 	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Density is a log density on the unconstrained scale, up to a constant.
@@ -46,7 +48,7 @@ func (t *target) at(x, grad []float64) float64 {
 	t.calls++
 	var value float64
 	value, t.err = t.density.LogDensity(x, grad)
-	if t.err != nil || !finite(value) || !allFinite(grad) {
+	if t.err != nil || !finite(value) || !finite(floats.Dot(grad, grad)) {
 		return math.Inf(-1)
 	}
 	return value

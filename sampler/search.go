@@ -138,6 +138,9 @@ func (c *climber) converge(known *Optimum) Optimum {
 		now := c.optimum(true)
 		gain := now.LogDensity - last.LogDensity
 		if concave && (c.decrement() < 0.1 && (level || d <= denseLimit) || gain < 0.01 && c.decrement() < 1) {
+			if known != nil && c.joins(known) {
+				return *known
+			}
 			return now
 		}
 		// As a multilevel scale goes to zero the density rises without end, but gathers no mass.
@@ -149,6 +152,23 @@ func (c *climber) converge(known *Optimum) Optimum {
 	}
 	c.metric = first
 	return c.retreat(path)
+}
+
+// joins reports whether the climber stands about as high as o, with no valley
+// between them: a long ridge is easily left short of its top.
+func (c *climber) joins(o *Optimum) bool {
+	if math.Abs(c.z.logDensity-o.LogDensity) > 1 {
+		return false
+	}
+	for _, t := range []float64{0.47, 0.19, 0.83} {
+		for i, x := range c.z.x {
+			c.trial.x[i] = x + t*(o.X[i]-x)
+		}
+		if c.at(c.trial.x, nil) < min(c.z.logDensity, o.LogDensity)-0.5 {
+			return false
+		}
+	}
+	return true
 }
 
 // retreat returns the best place for a chain to start, of a few along a failed climb.
@@ -181,7 +201,7 @@ func (o *Optimum) holds(z *point) bool {
 	if drop < -0.1 || drop > 50+float64(len(z.x)) {
 		return false
 	}
-	if len(z.x) > denseLimit && drop < 1 {
+	if len(z.x) > denseLimit && drop < 10 {
 		return o.near(z.x)
 	}
 	distance := o.Metric.distance(z.x, o.X)

@@ -49,9 +49,12 @@ func FindStart(d Density, prior Prior, seed uint64) (Start, error) {
 func NextSearches(seed uint64, found []Optimum) []Search {
 	n, modes := len(found), distinctModes(found)
 	size := searchRound
-	if n == 0 {
-		size = 2
-	} else if n >= firstSearches && searchedEnough(found, modes) {
+	switch {
+	case n == 0: // alone, so that the others can stop when they reach its peak
+		size = 1
+	case n < firstSearches:
+		size = firstSearches - n
+	case searchedEnough(found, modes):
 		return nil
 	}
 	round := make([]Search, size)

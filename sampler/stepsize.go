@@ -43,4 +43,4 @@ func (s *stepSizer) restart(h *dynamics, z, end *point) {
 func glideAngle(d int) float64 { return max(math.Pi/2, 2.15-0.065*math.Log(float64(d)+2)) }
 
 // glideAccept is the least acceptance at which a glide's draws are as good as independent.
-func glideAccept(d int) float64 { return min(0.96, 0.9+0.007*math.Log(float64(d))) }
+func glideAccept(d int) float64 { return clamp(0.87+0.011*math.Log(float64(d)), 0.92, 0.96) }

@@ -19,7 +19,7 @@ var windows = [...]int{10, 10, 15, 25, 40, 60, 90}
 
 const (
 	maxFitting    = 1200 // transitions
-	glideTrial    = 40   // transitions that a glide must get through
+	glideTrial    = 50   // transitions that a glide must get through
 	treeTrial     = 100
 	maxGlideSteps = 24
 	maxRepeats    = 8
@@ -101,6 +101,10 @@ func (c *Chain) endWindow() {
 	if drifting {
 		from = recent
 	}
+	if s.Iteration < maxFitting/2 && !c.mustStopFitting() && c.recentre(from) {
+		s.Metric = Metric{Scale: s.Metric.Scale} // its correlations were those of the old coordinates
+		misfit, improving, w.Level = math.Inf(1), true, min(w.Level, 2)
+	}
 	c.setMetric(fitMetric(s.Metric, w.Draws[from:], w.Gradients[from:]))
 	w.Draws, w.Gradients = slices.Clone(w.Draws[recent:]), slices.Clone(w.Gradients[recent:])
 	w.LogDensity, w.Misfit, w.Window = logDensity, misfit, tally{}
@@ -112,7 +116,7 @@ func (c *Chain) endWindow() {
 	last := w.Level == len(windows)-1
 	mayStop := s.Settings.Warmup == 0 || c.mustStopFitting()
 	switch {
-	case mayStop && moved && !drifting && !w.GlideFailed && misfit < gaussianMisfit[w.Level]:
+	case mayStop && moved && !drifting && !w.GlideFailed && misfit < gaussianMisfit(w.Level, d):
 		c.enter(tuningGlide)
 	case c.mustStopFitting() || mayStop && last && !improving:
 		c.enter(tuningTree)
@@ -121,9 +125,12 @@ func (c *Chain) endWindow() {
 	}
 }
 
-// gaussianMisfit is, for each window, the misfit below which the posterior counts
-// as nearly Gaussian. A short window must show more to be believed.
-var gaussianMisfit = [len(windows)]float64{0, 0.01, 0.03, 0.15, 0.3, 0.4, 0.4}
+// gaussianMisfit is the misfit below which the posterior counts as nearly
+// Gaussian. A short window must show more to be believed, and the worst of many
+// directions is allowed more than the worst of a few.
+func gaussianMisfit(level, d int) float64 {
+	return [len(windows)]float64{0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4}[level] * clamp(math.Sqrt(float64(d)/10), 1, 3)
+}
 
 func (c *Chain) enter(p phase) {
 	s, w := &c.state, &c.state.Warmup
@@ -156,13 +163,15 @@ func (c *Chain) finishWarmup() {
 		affordable := repeatBudget * w.Window.Count / w.Window.Leapfrogs
 		s.Repeats = max(1, min(repeatsNeeded(w.Draws), affordable, maxRepeats))
 	}
+	s.Careful = s.GlideSteps > 0 && (w.Window.Count < glideTrial || w.Window.Refusals > 0.025*float64(w.Window.Count))
 	s.Warmups = s.Iteration
 	*w = warmup{Phase: sampling}
 }
 
 // repeatsNeeded is the number of trees after which the slowest coordinate has
 // mostly forgotten where it was. It is at least two, since one tree leaves even a
-// Gaussian's squares correlated enough for R-hat to fail by chance.
+// Gaussian's squares correlated enough for R-hat to fail by chance, and three
+// where there are many coordinates to fail.
 func repeatsNeeded(draws [][]float64) int {
 	center := mean(draws)
 	square, lagged := make([]float64, len(center)), make([]float64, len(center))
@@ -179,9 +188,13 @@ func repeatsNeeded(draws [][]float64) int {
 			worst = max(worst, lagged[j]/s)
 		}
 	}
-	chance := math.Sqrt(math.Log(float64(len(center))) / float64(len(draws)))
-	worst = clamp(worst-chance*(1-worst), 0.01, 0.99)
-	return max(2, int(math.Ceil(lag*math.Log(0.1)/math.Log(worst))))
+	chance := math.Sqrt(3 * math.Log(float64(len(center))) / float64(len(draws)))
+	worst = clamp(worst-chance*(1-worst*worst), 0.01, 0.99)
+	least := 2
+	if len(center) > 50 {
+		least = 3
+	}
+	return max(least, int(math.Ceil(lag*math.Log(0.1)/math.Log(worst))))
 }
 
 // watchForRunaway notes coordinates that have gone where no proper posterior would take them.
