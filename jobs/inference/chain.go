@@ -55,8 +55,8 @@ type checkpoint struct {
 // leaving checkpoints as it goes.
 func (m *member) chain(w chainWork) (trace, error) {
 	var saved checkpoint
-	found, err := m.task.Restore(&saved)
-	if err != nil {
+	found, err := m.task.Restore(&saved) // a collective, even for members that sit out
+	if err != nil || m.density == nil {
 		return trace{}, err
 	}
 	var c *sampler.Chain

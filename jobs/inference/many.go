@@ -157,6 +157,9 @@ type smallResult struct {
 }
 
 var fitSmall = taskfarm.Define("sample fit", func(t *taskfarm.Task, in smallFit) (smallResult, error) {
+	if sitsOut(t, len(in.Chunks)) {
+		return smallResult{}, nil
+	}
 	part, end := partOf(t, len(in.Chunks), in.Width)
 	for _, chunk := range in.Chunks[part.First:end] {
 		part.Chunks = append(part.Chunks, chunk)

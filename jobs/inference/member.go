@@ -16,7 +16,7 @@ import (
 type member struct {
 	task    *taskfarm.Task
 	ctx     context.Context
-	density sampler.Density
+	density sampler.Density // nil if this member sits out
 	prior   sampler.Prior
 }
 
@@ -38,7 +38,12 @@ func (m *member) LogDensity(x, grad []float64) (float64, error) {
 	return m.density.LogDensity(x, grad)
 }
 
-func (m *member) search(s sampler.Search) (sampler.Optimum, error) { return s.Run(m, m.prior) }
+func (m *member) search(s sampler.Search) (sampler.Optimum, error) {
+	if m.density == nil {
+		return sampler.Optimum{}, nil
+	}
+	return s.Run(m, m.prior)
+}
 
 // evaluateWork asks for the log density, or else its gradient, at each point.
 type evaluateWork struct {
@@ -47,6 +52,9 @@ type evaluateWork struct {
 }
 
 func (m *member) evaluate(w evaluateWork) ([]float64, error) {
+	if m.density == nil {
+		return nil, nil
+	}
 	var results []float64
 	var grad []float64
 	if w.Gradients {

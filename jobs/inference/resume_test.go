@@ -17,11 +17,11 @@ import (
 )
 
 func TestDrawsDoNotDependOnRanksOrGroups(t *testing.T) {
-	model, data := logistic(9000)
-	job := newJob(t, model, data)
-	job.Chains, job.Draws = 2, 200
-	for _, job.Shards = range []int{1, 2} {
-		job.GroupSize = 0
+	// One chunk, fewer chunks than members, and more.
+	for _, c := range []struct{ rows, shards int }{{100, 1}, {100, 2}, {3000, 1}, {9000, 1}, {9000, 2}} {
+		model, data := logistic(c.rows)
+		job := newJob(t, model, data)
+		job.Chains, job.Draws, job.Shards = 2, 200, c.shards
 		want := runOn(t, 1, job)
 		for _, job.GroupSize = range []int{1, 2, 3} {
 			runOn(t, 3, job).mustEqual(t, want)

@@ -31,6 +31,9 @@ type rows struct {
 
 // openRows fetches this member's chunks and no others.
 func openRows(t *taskfarm.Task, r rows) (sampler.Density, error) {
+	if sitsOut(t, len(r.Chunks)) {
+		return nil, nil
+	}
 	plan, err := r.Plan.Get(t)
 	if err != nil {
 		return nil, err
@@ -44,14 +47,17 @@ func openRows(t *taskfarm.Task, r rows) (sampler.Density, error) {
 	return plan.Density(part)
 }
 
+// sitsOut reports whether a member leaves the task to its leader. A single
+// chunk cannot be shared, and a message at every step would only slow it down.
+func sitsOut(t *taskfarm.Task, chunks int) bool { return chunks == 1 && t.Group().Rank() > 0 }
+
 // partOf gives a member the chunks from part.First up to end.
 func partOf(t *taskfarm.Task, chunks, width int) (part model.Part, end int) {
 	g := t.Group()
-	part = model.Part{First: chunks * g.Rank() / g.Size(), Width: width}
-	if g.Size() > 1 {
-		part.Reduce = g.AllreduceFunc
+	if g.Size() == 1 || chunks == 1 {
+		return model.Part{Width: width}, chunks
 	}
-	return part, chunks * (g.Rank() + 1) / g.Size()
+	return model.Part{First: chunks * g.Rank() / g.Size(), Width: width, Reduce: g.AllreduceFunc}, chunks * (g.Rank() + 1) / g.Size()
 }
 
 // shareRows offers shards to the farm under names that begin with key.

@@ -29,8 +29,9 @@ type Target[In any] struct {
 //
 // Every member of a group calls open at the start of each task. Their densities
 // are evaluated together and must return the same bits, as they do if each sums
-// its own rows and ends with an allreduce over t.Group(). A density that has a
-// method Start(*rand.Rand, []float64) chooses where searches begin.
+// its own rows and ends with an allreduce over t.Group(). A member other than
+// the leader may return nil, to sit out. A density that has a method
+// Start(*rand.Rand, []float64) chooses where searches begin.
 func Define[In any](name string, open func(*taskfarm.Task, In) (sampler.Density, error), options ...taskfarm.DefineOption) *Target[In] {
 	return &Target[In]{
 		search:   taskfarm.Define(name+" search", asTask(open, (*member).search), options...),
