@@ -83,6 +83,21 @@ func (d *dictionary) factor(codes []int32) Factor {
 	return Factor{Codes: slices.Clip(codes), Levels: labels}
 }
 
+// refuseLookalikes catches one group typed in two ways, which would be fitted as two.
+func (d *Data) refuseLookalikes(column string) error {
+	f, seen := d.Labels[column], map[string]int32{}
+	for code, label := range f.Levels {
+		key := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(label), "."))
+		genotype := len(label) == 2 && len(key) == 2 && key[0] == key[1] // AA, Aa and aa
+		if other, found := seen[key]; found && !genotype {
+			return fmt.Errorf("%s, column %q: %q looks like %q (%s): spell them alike, or rename one if they differ",
+				d.Locate(slices.Index(f.Codes, int32(code))), column, label, f.Levels[other], d.Locate(slices.Index(f.Codes, other)))
+		}
+		seen[key] = int32(code)
+	}
+	return nil
+}
+
 // labelOf makes "7.0" and "7" one label. It leaves "007" and "1.10" alone: those are often identifiers.
 func labelOf(cell string) string {
 	label := tidy(cell)

@@ -86,6 +86,9 @@ func (f *File) Load(request Request) (*Data, error) {
 		}
 		if c.labeled {
 			data.Labels[c.name] = c.levels.factor(c.codes)
+			if err := data.refuseLookalikes(c.name); err != nil {
+				return nil, err
+			}
 		} else {
 			data.Numbers[c.name] = slices.Clip(c.numbers)
 		}

@@ -199,11 +199,24 @@ func TestRefusalsNameThePlaceAndCause(t *testing.T) {
 }
 
 func TestFactors(t *testing.T) {
-	path := save(t, "g,k,n\n10,Na,1\n9.0,NA,2\n9,na,3\n,Na,4\n")
+	path := save(t, "g,k,n\n10,Na,1\n9.0,NA,2\n9,K,3\n,Na,4\n")
 	data := must(load(path, Request{Labels: []string{"g"}, Numbers: []string{"g"}, Either: []string{"k", "n"}}))
-	want := "map[g:{[1 0 0 -1] [9 10]} k:{[0 -1 1 0] [Na na]}] map[g:[10 9 9 NaN] n:[1 2 3 4]]"
+	want := "map[g:{[1 0 0 -1] [9 10]} k:{[1 -1 0 1] [K Na]}] map[g:[10 9 9 NaN] n:[1 2 3 4]]"
 	if got := fmt.Sprint(data.Labels, data.Numbers); got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestLookalikeLabels(t *testing.T) {
+	request := Request{Labels: []string{"g"}}
+	for _, stray := range []string{"north", "North.", "Ｎorth"} {
+		_, err := load(save(t, "g,x\nNorth,1\nSouth,2\n"+stray+",3\n"), request)
+		if want := fmt.Sprintf(`line 4, column "g": %q looks like "North"`, stray); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if got := must(load(save(t, "g,x\nAA,1\nAa,2\naa,3\n"), request)).Labels["g"].Levels; len(got) != 3 {
+		t.Error(got)
 	}
 }
 
