@@ -137,6 +137,8 @@ func scanNumber(b []byte, point byte) (x float64, used int) {
 	switch {
 	case digits <= 19 && exponent == 0:
 		x = float64(mantissa)
+	case digits <= 15 && exponent < 0 && exponent >= -22: // both are exact, so only the division rounds
+		x = float64(int64(mantissa)) / math.Pow10(-exponent)
 	case digits <= 19 && exponent < 0 && -exponent < len(powersOfFive):
 		x = divideByPowerOfTen(mantissa, -exponent)
 	default:
