@@ -36,6 +36,7 @@ func main() {
 		// One command a line.
 		exampleCommand(),
 		sampleCommand(),
+		reportCommand(),
 		submitCommand(),
 		launchCommand(),
 		doctorCommand(),
