@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/taskfarm-hpc/farm/jobs/table"
+)
+
+func printScale(measure, ours, other string, ratio float64, target string) {
+	fmt.Printf("| %s | %s | %s | %s× | %s |\n", measure, ours, other, round(ratio), target)
+}
+
+// each compares the sum over fits of each one's least ESS, a second.
+func (b *bench) each() error {
+	fits := b.scaled(1000)
+	c, err := b.problem("batches", 50*fits)
+	if err != nil {
+		return err
+	}
+	r, err := b.sample(c, "--each", "batch", "--chains", "2", "-j", "2")
+	if err = cmp.Or(err, c.writeForPeers()); err != nil {
+		return err
+	}
+	summary, err := readSummary(r, "dataset", "ess_bulk", "mean", "mcse_mean")
+	if err != nil {
+		return err
+	}
+	seconds, err := b.runNumPyro(c, "dense_e", 3*b.limit)
+	if err != nil {
+		return fmt.Errorf("NumPyro's loop: %w", err)
+	}
+	columns, err := loadDraws(filepath.Join(c.dir, "peer.npz"))
+	if err != nil {
+		return err
+	}
+	ours, peer := &result{seconds: r.seconds}, &result{seconds: seconds}
+	least, theirs := make([]float64, fits), make([]*result, fits)
+	for fit := range fits {
+		least[fit], theirs[fit] = math.Inf(1), summarizeFit(seconds, columns, fit)
+		peer.ess += theirs[fit].ess
+	}
+	names, n := summary.Labels["variable"], summary.Numbers
+	for row, batch := range n["dataset"] {
+		fit, name := int(batch)-1, names.Levels[names.Codes[row]]
+		least[fit] = min(least[fit], n["ess_bulk"][row])
+		if s := theirs[fit].summaries[name]; math.Abs(s.Mean-n["mean"][row]) > 5*math.Hypot(s.MCSEMean, n["mcse_mean"][row]) {
+			err = fmt.Errorf("batch %v: %s is %v against NumPyro's %v", batch, name, n["mean"][row], s.Mean)
+		}
+	}
+	for _, ess := range least {
+		ours.ess += ess
+	}
+	printScale(fmt.Sprintf("%d fits by --each, ESS/s", fits), ours.String(), "NumPyro's compiled loop: "+peer.String(), ours.rate()/peer.rate(), "4×")
+	return err
+}
+
+func readSummary(r *run, numbers ...string) (*table.Data, error) {
+	file, err := table.Open(filepath.Join(r.dir, "summary.csv"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.Load(table.Request{Numbers: numbers, Labels: []string{"variable"}})
+}
+
+// recovery fits the correlation example, with integral(), to a million points.
+func (b *bench) recovery() error {
+	c, err := b.problem("xpcs", b.scaled(1_000_000))
+	if err != nil {
+		return err
+	}
+	posterior, err := b.ours(c)
+	if err != nil {
+		return err
+	}
+	var found []string
+	worst := 0.0
+	for name, s := range posterior.summaries {
+		found = append(found, fmt.Sprintf("%s %.5g ± %.2g (true %v)", name, s.Mean, s.SD, c.Truth[name]))
+		worst = max(worst, math.Abs(s.Mean-c.Truth[name])/s.SD)
+	}
+	slices.Sort(found)
+	fmt.Printf("| xpcs, %d points, ESS/s | %v | %s | worst %.1f sd off | 4 sd or less |\n", c.Rows, posterior, strings.Join(found, "; "), worst)
+	if !(worst <= 4) {
+		return fmt.Errorf("xpcs missed a true value by %.1f sd", worst)
+	}
+	return nil
+}
