@@ -149,19 +149,25 @@ func (c *Chain) recentre(from int) (changed bool) {
 			continue
 		}
 		changed = true
-		if i < 0 {
-			i, s.Centrings = len(s.Centrings), append(s.Centrings, centring{Family: f, Origin: change.Origin})
+		if i >= 0 { // start afresh, so that the origin follows the chain
+			old := s.Centrings[i]
+			c.moveInwards(old.inverse())
+			change.Deviations, change.Location = change.Deviations+old.Deviations, change.Location+old.Location
+			s.Centrings = slices.Delete(s.Centrings, i, i+1)
 		}
-		change.Origin = s.Centrings[i].Origin
-		s.Centrings[i].Deviations += change.Deviations
-		s.Centrings[i].Location += change.Location
-		for k := range w.Draws { // snapshots share the old rows
-			w.Draws[k], w.Gradients[k] = slices.Clone(w.Draws[k]), slices.Clone(w.Gradients[k])
-			change.moveInwards(w.Draws[k], w.Gradients[k])
-		}
-		change.moveInwards(c.z.x, c.z.grad)
-		c.z.logDensity += change.logSlope() * (c.z.x[f.Scale] - change.Origin)
+		c.moveInwards(change)
+		s.Centrings = append(s.Centrings, change)
 	}
 	c.view.centrings = s.Centrings
 	return changed
+}
+
+func (c *Chain) moveInwards(by centring) {
+	w := &c.state.Warmup
+	for k := range w.Draws { // snapshots share the old rows
+		w.Draws[k], w.Gradients[k] = slices.Clone(w.Draws[k]), slices.Clone(w.Gradients[k])
+		by.moveInwards(w.Draws[k], w.Gradients[k])
+	}
+	by.moveInwards(c.z.x, c.z.grad)
+	c.z.logDensity += by.logSlope() * (c.z.x[by.Scale] - by.Origin)
 }

@@ -106,9 +106,7 @@ func NewChain(d Density, start Start, settings Settings) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, v := range start.Metric.Variances() {
-		c.state.Bounds = append(c.state.Bounds, 1e9*(1+math.Abs(start.Center[i]))+1e3*math.Sqrt(v))
-	}
+	c.state.Bounds = runawayBounds(start)
 	reseed(&c.source, settings.Seed, settings.Chain, 0)
 	if !c.disperse() {
 		return nil, cmp.Or(c.err, ErrNoFinitePoint)

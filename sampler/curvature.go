@@ -82,10 +82,12 @@ func (c *climber) measureDiagonal() (concave bool) {
 		worst := 0.0
 		for i, s := range squares {
 			factor := clamp(1/math.Sqrt(math.Sqrt(s/probes)), 1e-3, 10)
+			if worst = max(worst, factor, 1/factor); factor > 0.3 && factor < 3 {
+				factor = math.Sqrt(factor) // this much may be the probes' noise
+			}
 			scale[i] *= factor
-			worst = max(worst, factor, 1/factor)
 		}
-		if worst < 3 {
+		if worst < 6 {
 			return concave
 		}
 	}

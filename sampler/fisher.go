@@ -99,8 +99,7 @@ func (c cloud) balance() []float64 {
 // solve returns a factor of the Σ with Σ·Cov(g)·Σ = Cov(x). Both covariances
 // get ridge draws' worth of the identity, so unexplored directions stay put.
 func (c cloud) solve(ridge float64) (*mat.Dense, bool) {
-	var covG mat.Cholesky
-	var covX mat.Cholesky
+	var covX, covG mat.Cholesky
 	if !covG.Factorize(gram(mat.DenseCopyOf(c.g.T()), ridge)) || !covX.Factorize(gram(mat.DenseCopyOf(c.x.T()), ridge)) {
 		return nil, false
 	}
@@ -141,7 +140,13 @@ func fitLowRank(scale []float64, draws, gradients [][]float64) Metric {
 	c := newCloud(Metric{Scale: scale}, draws, gradients)
 	m := Metric{Scale: c.balance()}
 	floats.Mul(m.Scale, scale)
-	basis := c.worstDirections()
+	basis, worst := c.worstDirections()
+	if worst > 10 {
+		// A long ridge inflates every scale that it touches, so fit them again without it.
+		floats.Mul(m.Scale, c.without(basis).balance())
+		c = newCloud(m, draws, gradients)
+		basis, _ = c.worstDirections()
+	}
 	if basis == nil {
 		return m
 	}
@@ -154,10 +159,9 @@ func fitLowRank(scale []float64, draws, gradients [][]float64) Metric {
 		return m
 	}
 	values, vectors, _ := eigen(gram(factor, 0))
-	var directions mat.Dense
 	for k, value := range values {
 		if value > 0 && math.Abs(math.Log(value)) > 0.25 {
-			directions = mat.Dense{}
+			var directions mat.Dense
 			directions.Mul(vectors.ColView(k).T(), basis)
 			m.Directions = append(m.Directions, directions.RawRowView(0))
 			m.Stretch = append(m.Stretch, math.Sqrt(value))
@@ -166,21 +170,36 @@ func fitLowRank(scale []float64, draws, gradients [][]float64) Metric {
 	return m
 }
 
+// without projects the basis out of the cloud, in place.
+func (c cloud) without(basis *mat.Dense) cloud {
+	rank, _ := basis.Dims()
+	for k := range rank {
+		u := basis.RawRowView(k)
+		for i := range c.n {
+			for _, row := range [][]float64{c.x.RawRowView(i), c.g.RawRowView(i)} {
+				floats.AddScaled(row, -floats.Dot(row, u), u)
+			}
+		}
+	}
+	return c
+}
+
 // worstDirections returns, as orthonormal rows, the principal axes of the
-// residuals that rise above their bulk, or nil.
-func (c cloud) worstDirections() *mat.Dense {
+// residuals that rise above their bulk, or nil, and the variance along the first.
+func (c cloud) worstDirections() (*mat.Dense, float64) {
 	r := c.residuals()
 	values, vectors, ok := eigen(gram(r, 0))
 	if !ok {
-		return nil
+		return nil, 0
 	}
-	floor := max(2*values[c.n/2], 0.05*float64(c.n), 1e-10*values[c.n-1])
+	edge := 1 + math.Sqrt(float64(c.n)/float64(c.d)) // of pure noise's singular values
+	floor := max(1.3*edge*edge*values[c.n-1-min(c.n, c.d)/2], 0.05*float64(c.n), 1e-10*values[c.n-1])
 	rank := 0
 	for rank < min(maxRank, c.n/3, c.d) && values[c.n-1-rank] > floor {
 		rank++
 	}
 	if rank == 0 {
-		return nil
+		return nil, 0
 	}
 	var basis mat.Dense
 	basis.Mul(vectors.Slice(0, c.n, c.n-rank, c.n).T(), r)
@@ -191,5 +210,5 @@ func (c cloud) worstDirections() *mat.Dense {
 		}
 		floats.Scale(1/norm(u), u)
 	}
-	return &basis
+	return &basis, values[c.n-1] / float64(c.n)
 }

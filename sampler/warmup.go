@@ -61,7 +61,7 @@ func (c *Chain) adapt(t transition) {
 			c.endWindow()
 		}
 	}
-	c.watchForRunaway()
+	s.noteRunaways(c.z.x)
 	if s.Iteration == s.Settings.Warmup || s.Settings.Warmup == 0 && c.tuned() {
 		c.finishWarmup()
 	}
@@ -91,6 +91,7 @@ func (c *Chain) endWindow() {
 		c.enter(tuningTree)
 		return
 	}
+	c.lookAhead()
 	misfit := newCloud(s.Metric, w.Draws[recent:], w.Gradients[recent:]).misfit()
 	logDensity := w.Window.LogDensity / float64(n)
 	// At equilibrium a Gaussian's log density has the standard deviation √(d/2).
@@ -197,12 +198,3 @@ func repeatsNeeded(draws [][]float64) int {
 	return max(least, int(math.Ceil(lag*math.Log(0.1)/math.Log(worst))))
 }
 
-// watchForRunaway notes coordinates that have gone where no proper posterior would take them.
-func (c *Chain) watchForRunaway() {
-	s := &c.state
-	for i, x := range c.z.x {
-		if math.Abs(x) > s.Bounds[i] && !slices.Contains(s.Runaway, i) {
-			s.Runaway = append(s.Runaway, i)
-		}
-	}
-}
