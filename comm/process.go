@@ -52,14 +52,14 @@ var threads struct {
 	ranks int // running in this process
 }
 
-// reserveThreads gives each rank a thread, with two to spare for the poller and
-// whoever listens. Go would otherwise run them behind a busy task, 10 ms at a
-// time, in a rank bound to one core.
+// reserveThreads gives each rank a thread, and leaves some for the poller (which
+// keeps one), the program and whoever listens. In a rank bound to one core, Go would
+// otherwise run them behind a busy task, 10 ms at a time.
 func reserveThreads(ranks int) (release func()) {
 	threads.Lock()
 	defer threads.Unlock()
 	threads.ranks += ranks
-	if need := threads.ranks + 2; runtime.GOMAXPROCS(0) < need {
+	if need := max(threads.ranks+3, Cores()+1); runtime.GOMAXPROCS(0) < need {
 		runtime.GOMAXPROCS(need)
 	}
 	return func() {

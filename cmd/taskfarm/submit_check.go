@@ -30,7 +30,7 @@ func (f *submitFlags) prepare(cmd *cobra.Command, command []string) (s slurm.Sub
 			return s, fmt.Errorf("%s, from <(...), will be gone when the job starts: save it in a file", word)
 		}
 	}
-	ours := command[0] == "run" || command[0] == "sample"
+	ours := slices.Contains([]string{"run", "sample", "bench"}, command[0])
 	var hasOut bool
 	if ours {
 		hasOut, err = f.adoptFlags(cmd.Root(), command)

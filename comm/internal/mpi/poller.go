@@ -12,8 +12,9 @@ import (
 // sleeps between polls, unless someone is in a hurry or a transfer is under way.
 type poller struct {
 	hurried  atomic.Int32
+	since    atomic.Int64 // when the present wait began, by pace.Now
 	stopping atomic.Bool
-	alarm    chan time.Duration
+	alarm    *pace.Alarm
 	stopped  chan struct{}
 }
 
@@ -26,71 +27,46 @@ func (p *poller) hurry(begin bool, waited time.Duration) {
 		return
 	}
 	p.hurried.Add(1)
-	p.ring(waited)
+	p.wake(waited)
 }
 
-// wake ends the poller's sleep and restarts its back-off.
-func (p *poller) wake() { p.ring(0) }
-
-// ring is wake for a wait that has already lasted so long.
-func (p *poller) ring(waited time.Duration) {
-	select {
-	case p.alarm <- waited:
-	default:
-	}
+// wake ends the poller's sleep, for a wait that has already lasted so long.
+func (p *poller) wake(waited time.Duration) {
+	p.since.Store(max(p.since.Load(), int64(pace.Now()-waited)))
+	p.alarm.Ring()
 }
 
 func (p *poller) start(progress func() (moved, pending bool)) {
-	p.alarm, p.stopped = make(chan time.Duration, 1), make(chan struct{})
+	p.alarm, p.stopped = pace.NewAlarm(), make(chan struct{})
 	go p.run(progress)
 }
 
 func (p *poller) stop() {
 	p.stopping.Store(true)
-	p.wake()
+	p.alarm.Ring()
 	<-p.stopped
 }
 
 func (p *poller) run(progress func() (moved, pending bool)) {
 	defer close(p.stopped)
-	timer := time.NewTimer(pace.Tick)
-	since, delivered := pace.Now(), false
-	for !p.stopping.Load() {
+	for delivered := false; !p.stopping.Load(); {
 		moved, pending := progress()
 		if moved {
-			since, delivered = pace.Now(), true
+			delivered = true
 			continue
 		}
-		urgent := pending || p.hurried.Load() > 0
-		if urgent && delivered {
+		if delivered {
+			delivered = false
+			p.since.Store(int64(pace.Now()))
 			// The goroutine just woken is queued behind this one. Running it here
 			// is quicker than waiting for another thread to steal it.
 			runtime.Gosched()
 		}
-		delivered = false
-		if waited, woken := p.pause(timer, pace.Now()-since, urgent); woken {
-			since = max(since, pace.Now()-waited)
+		waited := pace.Now() - time.Duration(p.since.Load())
+		if !pending && p.hurried.Load() == 0 {
+			p.alarm.Sleep(max(pace.Nap(waited), pace.Tick))
+		} else if !pace.Spin(waited) {
+			p.alarm.Sleep(pace.Nap(waited))
 		}
-	}
-}
-
-// pause waits before the next poll. If the alarm rang, it returns what ring was given.
-func (p *poller) pause(timer *time.Timer, waited time.Duration, urgent bool) (time.Duration, bool) {
-	nap := pace.Nap(waited)
-	if urgent && nap < pace.Tick {
-		if len(p.alarm) > 0 {
-			return <-p.alarm, true
-		}
-		if !pace.Spin(waited) {
-			pace.Sleep(nap)
-		}
-		return 0, false
-	}
-	timer.Reset(max(nap, pace.Tick))
-	select {
-	case waited := <-p.alarm:
-		return waited, true
-	case <-timer.C:
-		return 0, false
 	}
 }

@@ -118,7 +118,7 @@ func (t *Transport) enqueue(to int, d departure) bool {
 		return false
 	}
 	if slow := t.out.add(to, d); slow {
-		t.wake()
+		t.wake(0)
 	}
 	return true
 }
@@ -170,7 +170,7 @@ func (t *Transport) stepUntil(finished func() bool) {
 		if moved, _ := t.step(); moved {
 			since = pace.Now()
 		} else if waited := pace.Now() - since; !pace.Spin(waited) {
-			pace.Sleep(pace.Nap(waited))
+			t.alarm.Sleep(pace.Nap(waited))
 		}
 	}
 }

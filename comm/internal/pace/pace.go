@@ -10,8 +10,7 @@ const (
 	// YieldFor is how long a wait lasts before it sleeps.
 	YieldFor = 2 * time.Millisecond
 
-	// Tick is the sleep of a poller that nobody is waiting on. It is also the
-	// shortest sleep that Go's timers give.
+	// Tick is the sleep of a poller that nobody is waiting on.
 	Tick        = time.Millisecond
 	longestTick = 5 * time.Millisecond
 )
