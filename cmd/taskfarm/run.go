@@ -110,7 +110,7 @@ func flagsToRepeat(cmd *cobra.Command) (words []string) {
 func registerList(cmd *cobra.Command, list *shell.List) {
 	cmd.Flags().StringVar(&list.Array, "array", "", "one task for each of these `indices`, as in 1-99:2 or 0-999%20")
 	cmd.Flags().StringVar(&list.Table, "table", "", "one task for each row of this `file`; write {column} in the command")
-	cmd.Flags().BoolVar(&list.Literal, "quote", false, "keep each word of the command as one argument, not as bash")
+	cmd.Flags().BoolVarP(&list.Literal, "quote", "q", false, "keep each word of the command as one argument, not as bash")
 }
 
 // readList tells a task file from a command. With neither, the list is the stored one or standard input.

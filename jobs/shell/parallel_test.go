@@ -15,7 +15,7 @@ func TestAgreesWithGNUParallel(t *testing.T) {
 		{"-k -j 3", `'sleep 0.{}; echo {}' ::: 2 0 1`, ""},
 		{"-k --tag", `'printf "a\n\nb"; echo e >&2; :' ::: 'x y' ::: "it's" z`, ""},
 		{"-k --tagstring '{#}:{/}'", `echo ::: a/b c`, ""},
-		{"-k --quote", `printf '%s|\n' 'a b' {} ::: 'c d'`, ""},
+		{"-k -q", `printf '%s|\n' 'a b' {} ::: 'c d'`, ""},
 		{"-j 1", `::: 'echo a; exit 1' 'exit 2' 'echo b'`, ""},
 		{"-j 1 --joblog log", `'echo {%}; eval exit {}' ::: 0 3`, "cut -f 1,2,5- log; awk 'NR > 1 { print ($3 > 1e9), ($4 < 1000) }' log"},
 		{"-j 1 --joblog log", `'kill -{} $$' ::: 9`, "cut -f 7,8 log"},

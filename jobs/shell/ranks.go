@@ -3,15 +3,12 @@ package shell
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/taskfarm-hpc/farm/comm"
-	"github.com/taskfarm-hpc/farm/jobs/shell/internal/bash"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/place"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 )
@@ -87,41 +84,12 @@ func (j *Job) planSeats(encoded [][]byte, groupSize int) ([]byte, error) {
 
 // usersEnviron is a collective that gives every rank the environment in which the run was started.
 func usersEnviron(world *comm.Comm) ([]string, error) {
-	// With $TASKFARM_OUT, a farm inside a task would claim our folder.
-	own := slices.DeleteFunc(comm.ChildEnv(os.Environ()), func(entry string) bool { return strings.HasPrefix(entry, "TASKFARM_OUT=") })
+	own := comm.ChildEnv(os.Environ())
 	first, err := world.Broadcast(0, []byte(strings.Join(own, "\x00")))
 	if err != nil || world.Host(world.Rank()) == world.Host(0) {
 		return own, err
 	}
 	return place.Environ(own, strings.Split(string(first), "\x00")), nil
-}
-
-// settle adds to the environment what is the same for all of a rank's tasks.
-func (w *worker) settle() {
-	set := func(name, value string, replace bool) {
-		at := slices.IndexFunc(w.environ, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-		if at < 0 {
-			w.environ = append(w.environ, name+"="+value)
-		} else if replace {
-			w.environ[at] = name + "=" + value
-		}
-	}
-	if threads := strconv.Itoa(w.seat.Threads); w.seat.Threads > 0 {
-		set("SLURM_CPUS_PER_TASK", threads, true)
-		if w.job.MPI {
-			threads = "1"
-		}
-		set("OMP_NUM_THREADS", threads, w.job.CPUs > 0 && !w.job.MPI)
-	}
-	if w.job.GPUs > 0 {
-		set("CUDA_VISIBLE_DEVICES", strings.Join(w.seat.GPUs, ","), true)
-	}
-	// A nested Open MPI would bind every task's first rank to the node's first core.
-	set("OMPI_MCA_hwloc_base_binding_policy", "none", true)
-	set("PRTE_MCA_hwloc_default_binding_policy", "none", true)
-	if os.Getenv("SLURM_JOB_ID") != "" {
-		set("SLURM_OVERLAP", "1", false) // or a nested srun waits for the cores that we hold
-	}
 }
 
 func hostsOf(group *comm.Comm) []string {
@@ -132,11 +100,6 @@ func hostsOf(group *comm.Comm) []string {
 	return hosts
 }
 
-// launched starts a command on every rank of the group. Open MPI and MPICH both know these options.
-func (w *worker) launched(line string, group *comm.Comm) string {
-	launcher := fmt.Sprintf("%s -n %d --bind-to none", cmp.Or(w.job.Launcher, "mpirun"), group.Size())
-	if hosts := slices.Compact(hostsOf(group)); len(hosts) > 1 || os.Getenv("SLURM_JOB_ID") != "" {
-		launcher += " -hostfile " + w.keeper.Hostfile()
-	}
-	return "OMPI_MCA_rmaps_base_oversubscribe=1 " + bash.Launched(launcher, line)
+func countNodes(group *comm.Comm) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(hostsOf(group)))))
 }

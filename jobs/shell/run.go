@@ -32,7 +32,6 @@ func (j *Job) Run(ctx context.Context, cfg taskfarm.Config) error {
 		if w == nil || err != nil {
 			return err
 		}
-		w.settle()
 		defer w.close()
 		cfg := cfg
 		cfg.Comm = working

@@ -93,7 +93,7 @@ func (l List) open(inherited list.Header) (list.Header, source.Source, error) {
 
 func (l List) sources() (sources []source.Source, err error) {
 	if l.Table != "" {
-		s, err := source.Table(l.Table)
+		s, err := source.Table(l.Table, os.Stderr)
 		if err != nil {
 			return nil, err
 		}

@@ -43,7 +43,7 @@ func (l *launch) reportTrial(rest string) {
 		return
 	}
 	mean := t.wall / time.Duration(len(t.durations))
-	nodes := slices.Compact(slices.Sorted(slices.Values(hostsOf(l.cfg.Comm))))
+	nodes := countNodes(l.cfg.Comm)
 	groups := l.farm.Groups(l.cfg.GroupSize)
 	hours := mean.Hours() * float64(t.total)
 	say("Trial: %d of %s tasks, spread over the list, succeeded", len(t.durations), humanize.Comma(int64(t.total)))
@@ -51,7 +51,7 @@ func (l *launch) reportTrial(rest string) {
 		console.Duration(slices.Min(t.durations)), console.Duration(slices.Max(t.durations)), t.cpu.Seconds()/t.wall.Seconds())
 	say("  memory  %s at most", humanize.IBytes(t.memory))
 	say("  The whole list needs about %s node-hours at %.3g tasks at once on a node: %s on these ranks.",
-		significant(hours*float64(len(nodes))/float64(groups)), float64(groups)/float64(len(nodes)),
+		significant(hours*float64(nodes)/float64(groups)), float64(groups)/float64(nodes),
 		console.Duration(time.Duration(min(hours/float64(groups), 1e6)*float64(time.Hour))))
 	say("To run the rest: %s", rest)
 }

@@ -62,7 +62,7 @@ func (w *worker) close() {
 func (w *worker) run(t *taskfarm.Task, in input) (Usage, error) {
 	if w.keeper == nil {
 		var err error
-		if w.keeper, err = keeper.Start(w.environ, localTemp()); err != nil {
+		if w.keeper, err = keeper.Start(w.environment(t.Group()), localTemp()); err != nil {
 			return Usage{}, fmt.Errorf("starting a process to watch the task: %w", err)
 		}
 	}
@@ -103,7 +103,12 @@ func (w *worker) request(t *taskfarm.Task, in input, late template.Late) keeper.
 	if in.ArrayIndex != "" {
 		r.Env = append(append(r.Env, "SLURM_ARRAY_TASK_ID="+in.ArrayIndex), in.ArrayEnv...)
 	}
-	if w.job.MPI || template.NeedsHostfile(in.Command) {
+	// An array script often says `srun ./program`, which must then run here.
+	placeSteps := in.ArrayIndex != "" && inSLURM && !w.job.MPI
+	if placeSteps {
+		r.Env = append(r.Env, "SLURM_HOSTFILE="+late.Hostfile)
+	}
+	if placeSteps || template.NeedsHostfile(in.Command) {
 		r.Hosts = strings.Join(hostsOf(t.Group()), "\n") + "\n"
 	}
 	if r.Command = late.Fill(r.Command); w.job.MPI {

@@ -8,9 +8,11 @@ package source
 import (
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/taskfarm-hpc/farm/jobs/table"
 )
@@ -51,20 +53,31 @@ func Values(values []string) Source {
 	}}
 }
 
-// Table gives a row for each of a table's, with its cells as they were typed.
-func Table(path string) (Source, error) {
+// Table gives a row for each of a table's, with its cells as they were typed. A decimal comma is
+// pointed out on warnings, since most programs would read 1,5 as 1.
+func Table(path string, warnings io.Writer) (Source, error) {
 	file, err := table.Open(path)
 	if err != nil {
 		return Source{}, err
 	}
 	return Source{Names: file.Columns(), Rows: func(yield func(Row, error) bool) {
 		defer file.Close()
+		warned := false
 		for row, err := range file.Rows() {
+			if at := slices.IndexFunc(row.Cells, hasDecimalComma); at >= 0 && !warned {
+				fmt.Fprintf(warnings, "taskfarm: %s line %d: %s is passed on as typed, with its comma\n", display(path), row.Line, row.Cells[at])
+				warned = true
+			}
 			if !yield(Row{Values: row.Cells, File: display(path), Line: row.Line}, err) {
 				return
 			}
 		}
 	}}, nil
+}
+
+func hasDecimalComma(cell string) bool {
+	whole, fraction, found := strings.Cut(cell, ",")
+	return found && whole != "" && fraction != "" && strings.Trim(whole+fraction, "+-0123456789") == ""
 }
 
 // IsSeparator reports whether word starts a source on the command line.
