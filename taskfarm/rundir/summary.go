@@ -14,7 +14,7 @@ type Tally struct {
 	Done, Failed, Cancelled int
 	Resumed                 int       // how many of those three ended in earlier launches
 	Busy                    int       // groups at work
-	Running                 []Running // the longest running, if there are very many
+	Running                 []Running // oldest first; only some, if there are very many
 }
 
 // Count adds one ended task.

@@ -2,24 +2,6 @@ package schedule
 
 import "time"
 
-const (
-	// leaseTime is the work in one lease. A dispatcher that shares a core with
-	// a task may answer several milliseconds late.
-	leaseTime = 16 * time.Millisecond
-	maxLease  = 4096
-	// Beyond prefetchBelow a round trip is too small a share of a task to be
-	// worth committing the next task to a group early.
-	prefetchBelow = time.Second
-)
-
-// LeaseSize returns how many tasks of the estimated time go in one lease.
-func LeaseSize(estimate time.Duration) int {
-	if estimate <= 0 {
-		return 1
-	}
-	return int(min((leaseTime+estimate-1)/estimate, maxLease))
-}
-
 // A Batch is an open-ended set of tasks that are alike in length.
 type Batch[T any] struct {
 	arena    *arena[T]
@@ -63,11 +45,11 @@ func (b *Batch[T]) leaseSize() int {
 	if b.arena.layout.Serial {
 		return 1
 	}
-	return LeaseSize(b.estimate)
+	return leaseSize(b.estimate, b.arena.layout.Groups)
 }
 
 func (b *Batch[T]) prefetches() bool {
-	return !b.arena.layout.Serial && b.estimate > 0 && b.estimate < prefetchBelow
+	return !b.arena.layout.Serial && b.estimate > 0 && b.estimate < prefetchBelow(b.arena.layout.Groups)
 }
 
 func (b *Batch[T]) queue(group int) *queue[T] {

@@ -129,7 +129,7 @@ func (p *planner[T]) leaseShared(g *group[T], r reach) bool {
 // cost is what one task is charged: a whole lease until something is known.
 func (b *Batch[T]) cost() time.Duration {
 	if b.estimate == 0 {
-		return leaseTime
+		return minLeaseTime
 	}
 	return b.estimate
 }

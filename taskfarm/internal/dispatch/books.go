@@ -144,12 +144,12 @@ func (d *Dispatcher) Expect(total int) { d.do(func() { d.expected = total }) }
 
 // Running returns the tasks in progress, oldest first.
 func (d *Dispatcher) Running() (running []rundir.Running) {
-	d.wait(func() { running = d.running() })
+	d.wait(func() { running = d.running(len(d.leaders)) })
 	return running
 }
 
-func (d *Dispatcher) running() (running []rundir.Running) {
-	for group := range d.scheduler.Layout().Groups {
+func (d *Dispatcher) running(atMost int) (running []rundir.Running) {
+	for group := 0; group < d.scheduler.Layout().Groups && len(running) < atMost; group++ {
 		if tasks, ok := d.scheduler.Oldest(group); ok {
 			l := &d.leaders[d.layout().Groups[group][0]]
 			running = append(running, rundir.Running{
@@ -168,7 +168,6 @@ func (d *Dispatcher) saveTally() {
 	}
 	tally := d.tally
 	tally.Time, tally.Total = time.Now(), max(tally.Total, d.expected)
-	tally.Busy, tally.Running = d.scheduler.Busy(), d.running()
-	tally.Running = tally.Running[:min(len(tally.Running), tallyRunning)]
+	tally.Busy, tally.Running = d.scheduler.Busy(), d.running(tallyRunning)
 	d.check(d.Folder.SaveTally(tally))
 }

@@ -11,14 +11,12 @@ import (
 )
 
 const (
-	// A batch keeps windowLeases for each group between source and consumer,
-	// within these bounds. Two tasks a group are allowed whatever their size.
-	windowLeases = 4
-	windowTasks  = 1 << 17
-	windowBytes  = 64 << 20
-	// Tasks go to the dispatcher in bundles of this much work, or after
+	// The inputs and results between source and consumer stay within this, but
+	// two tasks a group are allowed whatever their size.
+	windowBytes = 64 << 20
+	// Tasks go to the dispatcher in bundles of this much work a group, or after
 	// bundleDelay if the source blocks.
-	bundleTime  = 200 * time.Microsecond
+	bundleTime  = 100 * time.Microsecond
 	bundleTasks = 2048
 	bundleBytes = 1 << 20
 	bundleDelay = time.Millisecond
@@ -202,10 +200,9 @@ func (f *flow) send() {
 }
 
 func (f *flow) resize() {
-	f.window, f.bundleSize = 2*f.groups, 1
-	if estimate := time.Duration(f.s.estimate.Load()); estimate > 0 {
-		bytes := 1 + f.inputBytes + int(f.resultBytes.Load())
-		f.window = max(f.window, min(f.groups*windowLeases*schedule.LeaseSize(estimate), windowTasks, windowBytes/bytes))
-		f.bundleSize = max(1, min(int(bundleTime/estimate), bundleTasks))
+	estimate, bytes := time.Duration(f.s.estimate.Load()), 1+f.inputBytes+int(f.resultBytes.Load())
+	f.window = max(2*f.groups, min(schedule.Window(estimate, f.groups), windowBytes/bytes))
+	if f.bundleSize = 1; estimate > 0 {
+		f.bundleSize = min(max(int(bundleTime*time.Duration(f.groups)/estimate), 1), bundleTasks)
 	}
 }

@@ -2,11 +2,13 @@ package worker
 
 import (
 	"errors"
+	"time"
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/wire"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
+	"github.com/taskfarm-hpc/farm/taskfarm/schedule"
 )
 
 // A group is this rank's place in one layout.
@@ -15,6 +17,7 @@ type group struct {
 	members         []int
 	size            int
 	leads           bool
+	reportEvery     time.Duration
 	tasks, verdicts *comm.Comm
 	epoch           uint64 // of the current task
 }
@@ -23,7 +26,7 @@ func (w *Worker) group(size int) *group {
 	g := w.groups[size]
 	if g == nil {
 		layout, rank := w.links.Layout(size), w.links.World.Rank()
-		g = &group{number: layout.GroupOf[rank]}
+		g = &group{number: layout.GroupOf[rank], reportEvery: schedule.ReportEvery(len(layout.Groups))}
 		g.members = layout.Groups[g.number]
 		g.size, g.leads = len(g.members), g.members[0] == rank
 		g.tasks, g.verdicts = w.links.GroupComms(layout)

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// Results wait for company until they stand for this much time or space.
-	reportEvery = 4 * time.Millisecond
+	// Results wait for company until they take this much space, or the group's
+	// reportEvery has passed. If a slow task holds them up, a timer sends them
+	// this much later.
 	reportBytes = 64 << 10
-	// A timer sends the results that a slow task would hold up.
-	reportAtLatest = 20 * time.Millisecond
+	reportSlack = 16 * time.Millisecond
 	// A leader watches its current task this long before it answers a recall.
 	recallPatience = time.Millisecond
 )
@@ -25,7 +25,7 @@ type reporter struct {
 	recallTimer *time.Timer // non-nil while a recall waits
 }
 
-func (w *Worker) record(r *protocol.Result) {
+func (w *Worker) record(r *protocol.Result, reportEvery time.Duration) {
 	first := len(w.report) == 0
 	if first {
 		w.reportSince = r.Started
@@ -35,13 +35,13 @@ func (w *Worker) record(r *protocol.Result) {
 	case w.leases.count == 0 || r.InBlob || len(w.report) >= reportBytes || r.Started+r.Took-w.reportSince >= reportEvery:
 		w.sendReport()
 	case first && w.reportTimer == nil:
-		w.reportTimer = time.AfterFunc(reportAtLatest, func() {
+		w.reportTimer = time.AfterFunc(reportEvery+reportSlack, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			w.sendReport()
 		})
 	case first:
-		w.reportTimer.Reset(reportAtLatest)
+		w.reportTimer.Reset(reportEvery + reportSlack)
 	}
 }
 

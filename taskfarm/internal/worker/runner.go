@@ -177,7 +177,7 @@ func (w *Worker) conclude(c *Call, value []byte, err error) {
 	w.account.InTasks += own
 	w.account.Blocked += t.release()
 	if t.group.leads {
-		w.record(&r)
+		w.record(&r, t.group.reportEvery)
 	}
 }
 

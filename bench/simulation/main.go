@@ -1,0 +1,51 @@
+// Simulation drives the real scheduler with simulated ranks, to show dead time
+// at sizes that one machine cannot run. Message and journal costs are measured
+// first, and the scheduler is charged the time that it really takes.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"time"
+)
+
+const tasksEach = 100
+
+var (
+	most    = flag.Int("ranks", 131_072, "the most ranks to simulate")
+	probing = flag.Bool("probe", false, "measure message costs, as one of two MPI ranks")
+)
+
+func main() {
+	if flag.Parse(); *probing {
+		check(probe())
+		return
+	}
+	c, err := measureCosts()
+	check(err)
+	fmt.Printf("Measured: send %v, receive %v, latency %v, journal %v a task and %v a write.\n\n", c.Send, c.Receive, c.Latency, c.Record, c.Write)
+	fmt.Println("| simulated dead time | 1 ms | 10 ms | 100 ms | 1 s | 10 s |\n|---|---|---|---|---|---|")
+	lengths := []time.Duration{time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second, 10 * time.Second}
+	var last []outcome
+	for ranks := max(*most/512, 1); ranks <= *most; ranks *= 8 {
+		fmt.Printf("| %d ranks |", ranks)
+		last = last[:0]
+		for _, length := range lengths {
+			last = append(last, simulate(c, ranks, tasksEach, length))
+			fmt.Printf(" %.2f%% |", 100*last[len(last)-1].deadTime)
+		}
+		fmt.Println()
+	}
+	fmt.Print("| ranks that saturate the dispatcher |")
+	for i, length := range lengths {
+		fmt.Printf(" %d |", length/last[i].dispatchPerTask)
+	}
+	fmt.Println("\n\nTarget: under 2% at 131,072 ranks with 1 s tasks.")
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
