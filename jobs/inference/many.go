@@ -168,8 +168,7 @@ var fitSmall = taskfarm.Define("sample fit", func(t *taskfarm.Task, in smallFit)
 	if err != nil {
 		return smallResult{}, err
 	}
-	p := problem{Settings: in.Settings, names: in.Plan.Names(), constrain: density.Constrain}
-	post, err := p.exact(inTask{newMember(t, density)}, nil)
+	post, err := newProblem(in.Settings, in.Plan, density, nil).exact(inTask{newMember(t, density)}, nil)
 	if errors.Is(err, sampler.ErrNoFinitePoint) {
 		return smallResult{NoStart: true}, nil
 	} else if err != nil {

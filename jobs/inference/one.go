@@ -68,7 +68,7 @@ type spreadFit struct {
 }
 
 func (f spreadFit) run(ctx context.Context) (post *Posterior, err error) {
-	p := problem{f.settings, f.bound.names, f.bound.local.Constrain, f.meter}
+	p := newProblem(f.settings, f.bound.Plan, f.bound.local, f.meter)
 	var hints [][]float64
 	var why refusal
 	if f.Shards > 1 {

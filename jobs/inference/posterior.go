@@ -8,6 +8,7 @@ import (
 	"github.com/taskfarm-hpc/farm/jobs/inference/internal/progress"
 	"github.com/taskfarm-hpc/farm/sampler"
 	"github.com/taskfarm-hpc/farm/sampler/diagnose"
+	"github.com/taskfarm-hpc/farm/sampler/model"
 )
 
 // Posterior holds draws and what the diagnostics make of them.
@@ -38,7 +39,25 @@ type problem struct {
 	Settings
 	names     []string
 	constrain func(x, values []float64)
+	families  []sampler.Family
 	meter     *progress.Meter
+}
+
+// newProblem offers every vector as a family of every multilevel scale: warm-up finds out which are.
+func newProblem(s Settings, plan *model.Plan, density *model.Density, meter *progress.Meter) problem {
+	p := problem{Settings: s, names: plan.Names(), constrain: density.Constrain, meter: meter}
+	for _, scale := range plan.Scales {
+		for _, vector := range plan.Parameters {
+			if len(vector.Labels) > 1 {
+				p.families = append(p.families, sampler.Family{Scale: scale, First: vector.Offset, Count: len(vector.Labels)})
+			}
+		}
+	}
+	return p
+}
+
+func (p problem) forChain(stream int) sampler.Settings {
+	return sampler.Settings{Warmup: p.Warmup, TargetAccept: p.TargetAccept, MaxDepth: p.MaxDepth, Seed: p.Seed, Chain: stream, Families: p.families}
 }
 
 // exact runs NUTS on the whole density. Searches also climb from the hints.

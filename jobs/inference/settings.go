@@ -63,7 +63,3 @@ func (s Settings) checkSize(columns int, advice string) error {
 	}
 	return nil
 }
-
-func (s Settings) forChain(stream int) sampler.Settings {
-	return sampler.Settings{Warmup: s.Warmup, TargetAccept: s.TargetAccept, MaxDepth: s.MaxDepth, Seed: s.Seed, Chain: stream}
-}
