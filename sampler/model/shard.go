@@ -8,6 +8,7 @@ import (
 
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/machine"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
 )
 
 // A Shard is a share of the rows, from which chunks are made on demand. Any number of goroutines may use it.
@@ -98,24 +99,59 @@ func (s *Shard) condense(values *graph.Evaluator) {
 	}
 }
 
-// sortByLevel makes long runs in the indexes: in that with most levels first.
+// sortByLevel makes long runs in the two indexes that have most levels: rows with the same element in
+// the first and, among those, the same or consecutive ones in the second.
 func (s *Shard) sortByLevel(values *graph.Evaluator) {
 	indexes := slices.Clone(s.data.recipe.indexes)
 	levels := func(index graph.ID) int { return s.data.g.Lengths[s.data.indexes[index]] }
-	slices.SortStableFunc(indexes, func(a, b graph.ID) int { return levels(a) - levels(b) })
-	var keys []int32
-	for _, index := range indexes[max(0, len(indexes)-2):] {
-		keys = slices.Grow(keys[:0], len(s.rows))
-		values.Batches(s.rows, func(int, []int32) bool {
-			for _, element := range values.Value(index) {
-				keys = append(keys, int32(element))
-			}
-			return true
-		})
-		s.rows = sortedBy(s.rows, keys, levels(index))
-		for i, column := range s.mixed {
-			s.mixed[i] = sortedBy(column, keys, levels(index))
+	slices.SortStableFunc(indexes, func(a, b graph.ID) int { return levels(b) - levels(a) })
+	if len(indexes) == 0 {
+		return
+	}
+	if len(indexes) > 1 {
+		s.sort(s.elements(values, indexes[1]), levels(indexes[1]))
+		if turns := takeTurns(s.elements(values, indexes[0]), s.elements(values, indexes[1]), levels(indexes[0])); turns != nil {
+			s.sort(turns, vector.Granule)
 		}
+	}
+	s.sort(s.elements(values, indexes[0]), levels(indexes[0]))
+}
+
+// takeTurns numbers the rows within each pair of elements, given in the order of the second. It returns
+// nil if no pair repeats, or one has so many rows that they make a good run as they are.
+func takeTurns(first, second []int32, levels int) []int32 {
+	type pair struct{ second, turn int32 }
+	last, repeats := slices.Repeat([]pair{{second: -1}}, levels), false
+	for i, element := range first {
+		p := &last[element]
+		if p.second != second[i] {
+			*p = pair{second[i], 0}
+		} else if p.turn, repeats = p.turn+1, true; p.turn == vector.Granule {
+			return nil
+		}
+		first[i] = p.turn
+	}
+	if !repeats {
+		return nil
+	}
+	return first
+}
+
+func (s *Shard) elements(values *graph.Evaluator, index graph.ID) []int32 {
+	elements := make([]int32, 0, len(s.rows))
+	values.Batches(s.rows, func(int, []int32) bool {
+		for _, element := range values.Value(index) {
+			elements = append(elements, int32(element))
+		}
+		return true
+	})
+	return elements
+}
+
+func (s *Shard) sort(keys []int32, n int) {
+	s.rows = sortedBy(s.rows, keys, n)
+	for i, column := range s.mixed {
+		s.mixed[i] = sortedBy(column, keys, n)
 	}
 }
 

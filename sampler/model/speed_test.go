@@ -29,12 +29,13 @@ func regressors(n, columns, levels int) func() *Table {
 	}
 }
 
-func twoTimes(frames int) func() *Table {
+func twoTimes(frames, angles int) func() *Table {
 	return func() *Table {
-		r, n := seeded(1), frames*frames
+		r, n := seeded(1), frames*frames*angles
 		return tableOf(map[string]any{
-			"t1": column(n, func(i int) float64 { return float64(1+i/frames) / 100 }),
-			"t2": column(n, func(i int) float64 { return float64(1+i%frames) / 100 }),
+			"t1": column(n, func(i int) float64 { return float64(1+i/angles/frames) / 100 }),
+			"t2": column(n, func(i int) float64 { return float64(1+i/angles%frames) / 100 }),
+			"q":  column(n, func(i int) float64 { return float64(1+i%angles) / 10 }),
 			"c2": column(n, func(int) float64 { return 1 + r.NormFloat64()/10 }),
 		})
 	}
@@ -62,7 +63,9 @@ var workloads = []workload{
 	{"beta", "[define]; m = 'inv_logit(a + dot(w))'", regression, `"t/10" = "beta(m*s, (1 - m)*s)"`, regressors(100_000, 3, 1)},
 	{"probit", "", regression, `flag = "bernoulli(0.5 + erf((a + dot(w))/sqrt(2))/2)"`, regressors(100_000, 3, 1)},
 	{"broken-stick", "", curve, `y = "normal(c + ifelse(t < k, a, b)*(t - k), s)"`, regressors(100_000, 0, 1)},
-	{"correlation", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*0.1^2*abs(integral(k*t^b + d, t, t1, t2))), s)"`, twoTimes(1000)},
+	{"correlation", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*0.1^2*abs(integral(k*t^b + d, t, t1, t2))), s)"`, twoTimes(1000, 1)},
+	{"correlation-4q", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*q^2*abs(integral(k*t^b + d, t, t1, t2))), s)"`, twoTimes(200, 4)},
+	{"correlation-closed", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*q^2*abs(k*(t2^b - t1^b)/b + d*(t2 - t1))), s)"`, twoTimes(200, 4)},
 	{"linear", "", regression, `y = "normal(a + dot(w), s)"`, regressors(100_000, 20, 1)},
 	{"small-curve", "", curve, `y = "normal(c + a*exp(-(t/k)^b), s)"`, regressors(50, 0, 1)},
 	{"small-multilevel", "", multilevel, `y = "normal(a + s*z[g], t)"`, regressors(16, 1, 8)},

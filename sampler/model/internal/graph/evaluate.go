@@ -108,6 +108,21 @@ func (e *Evaluator) compute(n *Node, dst []float64) {
 	case Position:
 		locate(dst, x, y)
 	default:
+		elementwise(n, dst, x, y, z)
+	}
+}
+
+func elementwise(n *Node, dst, x, y, z []float64) {
+	switch {
+	case n.Op == Mul && len(y) == len(dst):
+		for i, v := range y {
+			dst[i] = At(x, i) * v
+		}
+	case n.Op == Add && len(y) == len(dst):
+		for i, v := range y {
+			dst[i] = At(x, i) + v
+		}
+	default:
 		if y == nil {
 			y = x
 		}

@@ -1,24 +1,34 @@
 package graph
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Lower returns nodes with the values of the roots, in the forms that have kernels. Along any axis but
 // Scalar, sums and scalings become one Linear, and an operation for which affine holds takes three
 // arguments, a, b and x, and applies to a·x + b. Every other elementwise argument there is a vector.
 func (g *Graph) Lower(roots []ID, affine func(Op) bool) []ID {
 	roots = mapped(roots, g.rewriter(g.expand))
-	l := lowering{Graph: g, affine: affine, uses: make([]int, len(g.Nodes))}
+	l := lowering{Graph: g, affine: affine, uses: g.uses(roots)}
+	l.lower = g.rewriter(l.fuse)
+	roots = mapped(roots, l.lower)
+	l.uses = g.uses(roots)
+	return mapped(roots, g.rewriter(l.fuseScalars))
+}
+
+func (g *Graph) uses(roots []ID) []int {
+	uses := make([]int, len(g.Nodes))
 	g.Walk(func(id ID) bool {
 		for _, arg := range g.Nodes[id].Args {
-			l.uses[arg]++
+			uses[arg]++
 		}
 		return true
 	}, roots...)
 	for _, root := range roots {
-		l.uses[root]++
+		uses[root]++
 	}
-	l.lower = g.rewriter(l.fuse)
-	return mapped(roots, l.lower)
+	return uses
 }
 
 func mapped(ids []ID, f func(ID) ID) []ID {
@@ -100,6 +110,9 @@ func (l *lowering) fuse(id ID, lower func(ID) ID) ID {
 		n.Op, n.Args = Linear, l.flatten(id, true)
 	case n.Op == Keep:
 		return lower(n.Args[0])
+	case n.Op == Mul && slices.ContainsFunc(n.Args, l.isSign):
+		i := slices.IndexFunc(n.Args, l.isSign)
+		n.Op, n.Args = MulSign, []ID{lower(n.Args[1-i]), lower(l.Nodes[n.Args[i]].Args[0])}
 	case l.affine(n.Op):
 		n.Args = l.scaled(n.Args[0])
 	default:
@@ -109,6 +122,26 @@ func (l *lowering) fuse(id ID, lower func(ID) ID) ID {
 			}
 			return lower(arg)
 		})
+	}
+	return l.Intern(n)
+}
+
+func (l *lowering) isSign(id ID) bool { return l.Nodes[id].Op == Sign }
+
+// fuseScalars makes all scalar arithmetic one operation, which takes fewer steps and no branches.
+func (l *lowering) fuseScalars(id ID, rewrite func(ID) ID) ID {
+	n := l.Nodes[id]
+	isProduct := func(x ID) bool { return l.Nodes[x].Op == Mul && l.uses[x] == 1 }
+	i := slices.IndexFunc(n.Args, isProduct)
+	switch {
+	case n.Axis != Scalar || n.Op != Add && n.Op != Mul && n.Op != Square:
+		n.Args = mapped(n.Args, rewrite)
+	case n.Op != Add:
+		n.Op, n.Args = MulAdd, []ID{rewrite(n.Args[0]), rewrite(n.Args[len(n.Args)-1]), l.Const(math.Copysign(0, -1))}
+	case i >= 0:
+		n.Op, n.Args = MulAdd, append(mapped(l.Nodes[n.Args[i]].Args, rewrite), rewrite(n.Args[1-i]))
+	default:
+		n.Op, n.Args = MulAdd, []ID{rewrite(n.Args[0]), l.Const(1), rewrite(n.Args[1])}
 	}
 	return l.Intern(n)
 }

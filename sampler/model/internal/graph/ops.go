@@ -75,6 +75,8 @@ const (
 
 	// Fused forms, which Lower makes.
 
+	MulAdd      // x·y + z, of scalars
+	MulSign     // x·Sign(y)
 	Linear      // b, c₁, v₁, c₂, v₂, …
 	Dot         // Sum of a product
 	SumLog      // Sum of Log, of a·x + b
@@ -96,6 +98,7 @@ func two(f func(x, y float64) float64) Function {
 var functions = [opCount]Function{
 	Add:         func(x, y, _ float64) float64 { return x + y },
 	Mul:         func(x, y, _ float64) float64 { return x * y },
+	MulAdd:      func(x, y, z float64) float64 { return x*y + z },
 	Div:         func(x, y, _ float64) float64 { return x / y },
 	Pow:         two(math.Pow),
 	Max:         func(x, y, _ float64) float64 { return max(x, y) },

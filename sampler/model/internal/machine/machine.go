@@ -92,13 +92,12 @@ func (m *Machine) Cost() float64 { return m.cost }
 func (m *Machine) run(steps []step) {
 	s := m.scalars
 	for i := range steps {
-		switch st := &steps[i]; st.op {
-		case graph.Add:
-			s[st.dst] = s[st.x] + s[st.y]
-		case graph.Mul:
-			s[st.dst] = s[st.x] * s[st.y]
-		case graph.Square:
-			s[st.dst] = s[st.x] * s[st.x]
+		st := &steps[i]
+		if st.op == graph.MulAdd {
+			s[st.dst] = s[st.x]*s[st.y] + s[st.z]
+			continue
+		}
+		switch st.op {
 		case load:
 			s[st.dst] = *st.element
 		case store:

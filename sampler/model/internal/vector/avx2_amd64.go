@@ -42,10 +42,22 @@ func logAVX2(a *Args) int
 func log1pAVX2(a *Args) int
 
 //go:noescape
+func lgammaAVX2(a *Args) int
+
+//go:noescape
+func digammaAVX2(a *Args) int
+
+//go:noescape
+func erfAVX2(a *Args)
+
+//go:noescape
 func sinCosAVX2(a *Args) int
 
 //go:noescape
 func mulAVX2(a *Args)
+
+//go:noescape
+func mulSignAVX2(a *Args)
 
 //go:noescape
 func maxAVX2(a *Args)

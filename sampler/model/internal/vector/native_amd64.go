@@ -12,14 +12,17 @@ func native() (int, *Set) {
 var avx2 = Set{
 	Abs: absAVX2, Sign: signAVX2, Ramp: rampAVX2, Square: squareAVX2, Sqrt: sqrtAVX2,
 	Recip: recipAVX2, RecipOrZero: recipOrZeroAVX2,
-	Exp: expAVX2, Expm1: expm1AVX2, Decay: decayAVX2, Tanh: tanhAVX2,
+	Exp: expAVX2, Expm1: expm1AVX2, Decay: decayAVX2, Tanh: tanhAVX2, Erf: erfAVX2,
 
 	Log:        func(a *Args) { complete(a, logAVX2, twins.Log) },
 	LogOrFloor: func(a *Args) { complete(a, logAVX2, twins.LogOrFloor) },
 	Log1p:      func(a *Args) { complete(a, log1pAVX2, twins.Log1p) },
+	Lgamma:     func(a *Args) { complete(a, lgammaAVX2, twins.Lgamma) },
+	Digamma:    func(a *Args) { complete(a, digammaAVX2, twins.Digamma) },
 	SinCos:     func(a *Args) { complete(a, sinCosAVX2, twins.SinCos) },
 
-	Mul: mulAVX2, Max: maxAVX2, Less: lessAVX2, LessEqual: lessEqualAVX2, Equal: equalAVX2, Logistic: logisticAVX2,
+	Mul: mulAVX2, MulSign: mulSignAVX2, Max: maxAVX2,
+	Less: lessAVX2, LessEqual: lessEqualAVX2, Equal: equalAVX2, Logistic: logisticAVX2,
 	Select: selectAVX2, Linear: linearAVX2,
 
 	SumLog: func(a *Args) {

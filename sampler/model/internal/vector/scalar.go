@@ -13,6 +13,9 @@ func Truth(b bool) float64 {
 // Sign returns −1, 0 or 1.
 func Sign(x float64) float64 { return Truth(x > 0) - Truth(x < 0) }
 
+// MulSign returns x with its sign flipped by y's, or 0 if y is.
+func MulSign(x, y float64) float64 { return Select(y, x*math.Copysign(1, y), 0) }
+
 // Decay returns exp(−|x|).
 func Decay(x float64) float64 { return math.Exp(-math.Abs(x)) }
 

@@ -1,6 +1,10 @@
 package vector
 
-import "math"
+import (
+	"math"
+
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/special"
+)
 
 var twins = Set{
 	Abs:         func(a *Args) { unary(a, math.Abs) },
@@ -17,9 +21,13 @@ var twins = Set{
 	Log:         func(a *Args) { unary(a, math.Log) },
 	LogOrFloor:  func(a *Args) { unary(a, LogOrFloor) },
 	Log1p:       func(a *Args) { unary(a, math.Log1p) },
+	Erf:         func(a *Args) { unary(a, math.Erf) },
+	Lgamma:      func(a *Args) { unary(a, special.Lgamma) },
+	Digamma:     func(a *Args) { unary(a, special.Digamma) },
 	SinCos:      sinCos,
 
 	Mul:       func(a *Args) { binary(a, func(x, y float64) float64 { return x * y }) },
+	MulSign:   func(a *Args) { binary(a, MulSign) },
 	Max:       func(a *Args) { binary(a, func(x, y float64) float64 { return max(x, y) }) },
 	Less:      func(a *Args) { binary(a, func(x, y float64) float64 { return Truth(x < y) }) },
 	LessEqual: func(a *Args) { binary(a, func(x, y float64) float64 { return Truth(x <= y) }) },

@@ -47,10 +47,12 @@ type Set struct {
 	// below 2⁻¹⁰²², and Exp may overflow a factor √2 early.
 	Abs, Sign, Ramp, Square, Sqrt, Recip, RecipOrZero Kernel
 	Exp, Expm1, Decay, Tanh, Log, LogOrFloor, Log1p   Kernel
+	Erf, Lgamma, Digamma                              Kernel // the last two are within 10⁻¹⁴ near their zeros
 	SinCos                                            Kernel // the sine goes to Dst and the cosine to Y
 
-	// Dst = f(X, Y). Comparisons give 0 or 1. Logistic is 1/(1 + exp(−X)), given Y = Decay(X).
-	Mul, Max, Less, LessEqual, Equal, Logistic Kernel
+	// Dst = f(X, Y). MulSign is X·Sign(Y). Comparisons give 0 or 1.
+	// Logistic is 1/(1 + exp(−X)), given Y = Decay(X).
+	Mul, MulSign, Max, Less, LessEqual, Equal, Logistic Kernel
 
 	Select Kernel // Dst = Y where X is not 0, and Z elsewhere
 	Linear Kernel // Dst = B + Σ C·V over Terms

@@ -62,6 +62,7 @@ var inputs = map[string]func(*rand.Rand) float64{
 	"positive": func(r *rand.Rand) float64 { return math.Exp(6 * r.NormFloat64()) },
 	"huge":     func(r *rand.Rand) float64 { return math.Exp(7 + 300*r.Float64()) },
 	"tiny":     func(r *rand.Rand) float64 { return 1e-20 * r.Float64() },
+	"moderate": func(r *rand.Rand) float64 { return 7 * r.Float64() },
 	"signed":   func(r *rand.Rand) float64 { return 30 * r.NormFloat64() },
 	"edges":    func(r *rand.Rand) float64 { return edges[r.IntN(len(edges))] },
 	"rare zero": func(r *rand.Rand) float64 {
@@ -87,6 +88,8 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 					relative, absolute = 1e-14, 1e-14*float64(n)
 				case adds:
 					relative = 1e-14
+				case strings.HasSuffix(name, "gamma"):
+					absolute = 1e-14
 				case name == "SinCos":
 					absolute = 1e-20 // the twin's own reduction is no better
 				}

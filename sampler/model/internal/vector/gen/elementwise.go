@@ -40,9 +40,16 @@ func elementwiseKernels() {
 		return log(x)
 	})
 	partial("log1p", half, func(x bundle) bundle { return log1p(x, bail) })
+	partial("lgamma", 1, func(x bundle) bundle { return lgamma(x, bail) })
+	partial("digamma", 1, func(x bundle) bundle { return digamma(x, bail) })
+	unary("erf", half, erf)
 	sinCosKernel()
 
 	binary("mul", bundle.mul)
+	binary("mulSign", func(x, y bundle) bundle {
+		y = y.load()
+		return x.xor(y.and(bits(signBit))).and(y.is(notEqual, number(0)))
+	})
 	binary("max", func(x, y bundle) bundle { return x.apply(build.VMAXPD, y).or(x.is(notEqual, x)) })
 	binary("less", func(x, y bundle) bundle { return truth(x.is(less, y)) })
 	binary("lessEqual", func(x, y bundle) bundle { return truth(x.is(lessEqual, y)) })

@@ -92,8 +92,8 @@ func polynomial(x bundle, coefficients ...float64) bundle {
 // for 2⁻¹⁰²³ and infinite for 2¹⁰²⁴, which is just right.
 const biased = rounder + 1023
 
-// exp2 returns 2ᵗ for t from −1023 to 1024. To leave registers for more values, it parks the power of
-// two in spare memory.
+// exp2 returns 2ᵗ for t from −1023 to 1024. It parks the power of two in spare, which may be memory, to
+// leave registers for more values.
 func exp2(t, spare bundle) bundle {
 	k := t.add(number(biased).load())
 	k.store(spare)
@@ -145,7 +145,8 @@ func log(x bundle) bundle {
 func log1p(x bundle, bail string) bundle {
 	u := x.add(number(1))
 	abnormal(u).jumpIfSigned(bail)
-	lost := x.sub(u.sub(number(1))).div(u)
+	// The correction is lost/u. Negating u's exponent divides well enough, and best near 1, where it counts.
+	lost := x.sub(u.sub(number(1))).mul(bits(0x7fe<<52).load().apply(build.VPSUBQ, u))
 	return log(u).add(lost)
 }
 
