@@ -165,7 +165,7 @@ func (b *builder) distinct(limit int, ids ...graph.ID) []float64 {
 			return len(values) <= limit
 		})
 	}
-	if len(values) > limit || slices.ContainsFunc(values, func(v float64) bool { return v-v != 0 }) {
+	if len(values) > limit || !finite(values...) {
 		return nil
 	}
 	slices.Sort(values)

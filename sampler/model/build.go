@@ -16,11 +16,13 @@ type builder struct {
 	spec   *spec.Spec
 	usage  *spec.Usage
 	values *graph.Evaluator
+	steps  int
 
 	declared map[string]*prior
 	columns  map[string]graph.ID
 	sets     map[graph.Axis]*set
 	extents  map[graph.ID][2]float64
+	lookUps  map[graph.ID]graph.ID
 	grids    map[gridKey]*grid
 }
 
@@ -28,7 +30,7 @@ func newBuilder(d *Data, s *spec.Spec, usage *spec.Usage) *builder {
 	return &builder{
 		Data: d, spec: s, usage: usage, values: d.evaluator(),
 		declared: map[string]*prior{}, columns: map[string]graph.ID{}, sets: map[graph.Axis]*set{},
-		extents: map[graph.ID][2]float64{}, grids: map[gridKey]*grid{},
+		extents: map[graph.ID][2]float64{}, lookUps: map[graph.ID]graph.ID{}, grids: map[gridKey]*grid{},
 	}
 }
 
@@ -82,7 +84,13 @@ func named(signature string, args []graph.ID) map[string]graph.ID {
 	return variables
 }
 
+// maxSteps bounds the time and memory of compiling, which multiply with each nested integral.
+const maxSteps = 2_000_000
+
 func (b *builder) build(s scope, e *syntax.Expr) graph.ID {
+	if b.steps++; b.steps > maxSteps {
+		fail(s.at, "the model has over %d operations once its integrals are written out; nest fewer, or lower quadrature_points", maxSteps)
+	}
 	var id graph.ID
 	switch e.Kind {
 	case syntax.Number:
@@ -162,36 +170,12 @@ func (b *builder) call(s scope, e *syntax.Expr) graph.ID {
 		return b.formula(s.at, f.Body, named(f.Signature, args))
 	}
 	if f.Op == graph.LogRising && b.g.Varies(args[0]) && b.g.AxisOf(args[0]) == graph.Scalar {
-		args[1] = b.tabulate(args[1])
+		args[1] = b.lookUp(args[1])
 	}
 	if n := b.g.Nodes[args[0]]; f.Op == graph.Softplus && n.Op == graph.Mul && b.isData(n.Args[0]) {
 		args[0] = b.g.MultiplyOut(args[0]) // puts each row's sign into the columns of a logistic regression
 	}
 	return b.g.Apply(f.Op, args...)
-}
-
-// maxTabulated is the most distinct values that are worth a table, which goes into the plan.
-const maxTabulated = 20_000
-
-// tabulate writes data with few distinct values as a look-up, so that functions of it and of scalars are
-// computed once for each value.
-func (b *builder) tabulate(id graph.ID) graph.ID {
-	if b.g.Varies(id) || b.g.AxisOf(id) != graph.Rows {
-		return id
-	}
-	values := b.distinct(min(len(b.rows)/2, maxTabulated), id)
-	if values == nil {
-		return id
-	}
-	table := b.g.Table(b.g.NewAxis(len(values)), values)
-	return b.g.Gather(table, b.position(id, table))
-}
-
-// position returns the index of a fixed node's values in a sorted table.
-func (b *builder) position(id, table graph.ID) graph.ID {
-	index := b.g.Intern(graph.Node{Op: graph.Position, Axis: graph.Rows, Args: []graph.ID{id, table}})
-	b.indexes[index] = b.g.AxisOf(table)
-	return index
 }
 
 // requireOneAxis refuses to mix, say, a value for each county with one for each row.

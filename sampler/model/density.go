@@ -31,9 +31,19 @@ type Density struct {
 	chunks  []machine.Chunk
 	values  *graph.Evaluator
 
-	totals          []float64 // nil until the members have shared them
-	value, gradient *runner   // compiled on first use
+	totals  []float64      // nil until the members have shared them
+	runners [modes]*runner // compiled on first use
 }
+
+// A mode is what a machine computes besides the log density.
+type mode int
+
+const (
+	valueOnly mode = iota
+	withGradient
+	withCautiousGradient // slower, for when something overflows on the way, as in 1/(1 + exp(1000))
+	modes
+)
 
 type runner struct {
 	*machine.Machine
@@ -62,22 +72,22 @@ func (p *Plan) Density(part Part) (*Density, error) {
 }
 
 // compile returns a machine whose results are the log density and, if asked, each transform's gradient.
-func (p *Plan) compile(priorPower float64, kernels *vector.Set, gradient bool) *machine.Machine {
+func (p *Plan) compile(priorPower float64, kernels *vector.Set, m mode) *machine.Machine {
 	g := graph.Open(p.Code.Program)
 	roots := []graph.ID{g.Add(p.Code.Likelihood, g.Times(priorPower, p.Code.Prior))}
-	if gradient {
+	if m != valueOnly {
 		var inputs []graph.ID
 		for _, t := range p.Code.Transforms {
 			inputs = append(inputs, t.Input)
 		}
-		roots = append(roots, g.Gradient(roots[0], inputs)...)
+		roots = append(roots, g.Gradient(roots[0], inputs, m == withCautiousGradient)...)
 	}
 	return machine.Compile(g, roots, p.Dim(), p.Code.Layout, kernels)
 }
 
 func (d *Data) rowCost() float64 {
 	kernels, _ := vector.ForWidth(0)
-	return d.Plan.compile(1, kernels, true).Cost()
+	return d.Plan.compile(1, kernels, withGradient).Cost()
 }
 
 // Dim returns the number of coordinates.
@@ -86,17 +96,24 @@ func (d *Density) Dim() int { return d.plan.Dim() }
 // LogDensity returns the log density at x, or −Inf outside its support, and fills grad unless that is
 // nil. All members must call it together, and get the same bits. An error means that the run must stop.
 func (d *Density) LogDensity(x, grad []float64) (float64, error) {
-	slot := &d.gradient
 	if grad == nil {
-		slot = &d.value
+		return d.run(valueOnly, x, nil)
 	}
-	if *slot == nil {
+	v, err := d.run(withGradient, x, grad)
+	if err == nil && possible(v) && !finite(grad[:d.Dim()]...) {
+		_, err = d.run(withCautiousGradient, x, grad)
+	}
+	return v, err
+}
+
+func (d *Density) run(m mode, x, grad []float64) (float64, error) {
+	if d.runners[m] == nil {
 		if err := d.shareTotals(); err != nil {
 			return 0, err
 		}
-		*slot = d.newRunner(grad != nil)
+		d.runners[m] = d.newRunner(m)
 	}
-	r := *slot
+	r := d.runners[m]
 	copy(r.Input, x)
 	r.Begin()
 	if err := d.sum(r); err != nil {
@@ -162,8 +179,8 @@ func (d *Density) shareTotals() (err error) {
 	return nil
 }
 
-func (d *Density) newRunner(gradient bool) *runner {
-	m := d.plan.compile(d.part.PriorPower, d.kernels, gradient)
+func (d *Density) newRunner(wanted mode) *runner {
+	m := d.plan.compile(d.part.PriorPower, d.kernels, wanted)
 	rest := d.totals
 	for i, total := range m.Totals {
 		copy(total, rest)

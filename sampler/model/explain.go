@@ -13,6 +13,15 @@ const impossible = -1e290
 
 func possible(logDensity float64) bool { return logDensity > impossible && logDensity < math.Inf(1) }
 
+func finite(values ...float64) bool {
+	for _, v := range values {
+		if !(math.Abs(v) <= math.MaxFloat64) {
+			return false
+		}
+	}
+	return true
+}
+
 // Explain says why the density is not finite at the unconstrained point x: it names the expression and
 // the first row at fault. It returns nil if every term is finite.
 func (d *Data) Explain(x []float64) error {
@@ -52,7 +61,7 @@ func (d *Data) blame(st *statement, values *graph.Evaluator, axis graph.Axis, i 
 			elements = elements[i : i+1]
 		}
 		for _, v := range elements {
-			if v-v != 0 {
+			if !finite(v) {
 				return t.at.Errorf("%s is %v%s", t.expr.Source, v, place)
 			}
 		}

@@ -37,7 +37,7 @@ func (b *builder) response(from *spec.Response) (r response) {
 		fail(&from.Entry, "the left side must be a column, or an expression of columns")
 	}
 	b.scan(y, func(row int32, v float64) bool {
-		if v-v != 0 {
+		if !finite(v) {
 			fail(&from.Entry, "%s is %v at %s", from.Name, v, b.table.locate(row))
 		}
 		return true

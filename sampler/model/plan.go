@@ -84,6 +84,9 @@ func (b *builder) plan(likelihood graph.ID) *Plan {
 		}
 	}
 	replacements := b.condense(likelihood)
+	if b.recipe.condenser == nil {
+		b.tabulateCostly(likelihood, replacements)
+	}
 	c.Program = b.g.Extract(roots, func(id graph.ID) graph.ID {
 		if _, ok := replacements[id]; !ok {
 			replacements[id] = b.hoist(id)

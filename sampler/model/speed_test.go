@@ -66,6 +66,7 @@ var workloads = []workload{
 	{"correlation", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*0.1^2*abs(integral(k*t^b + d, t, t1, t2))), s)"`, twoTimes(1000, 1)},
 	{"correlation-4q", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*q^2*abs(integral(k*t^b + d, t, t1, t2))), s)"`, twoTimes(200, 4)},
 	{"correlation-closed", "", curve + `; d = "half_normal(1)"`, `c2 = "normal(c + a*exp(-2*q^2*abs(k*(t2^b - t1^b)/b + d*(t2 - t1))), s)"`, twoTimes(200, 4)},
+	{"robust-repeats", "", curve, `y = "student_t(4, c + a*exp(-(count/k)^b), s)"`, regressors(100_000, 0, 1)},
 	{"linear", "", regression, `y = "normal(a + dot(w), s)"`, regressors(100_000, 20, 1)},
 	{"small-curve", "", curve, `y = "normal(c + a*exp(-(t/k)^b), s)"`, regressors(50, 0, 1)},
 	{"small-multilevel", "", multilevel, `y = "normal(a + s*z[g], t)"`, regressors(16, 1, 8)},

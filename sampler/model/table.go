@@ -82,7 +82,7 @@ func (t *Table) complete(rows []int32, columns spec.Columns, drop bool) ([]int32
 	for _, name := range columns.Numbers {
 		values := t.Numbers[name]
 		for i, row := range rows {
-			if v := values[row]; v-v != 0 {
+			if v := values[row]; !finite(v) {
 				note(i, name, math.IsInf(v, 0))
 			}
 		}

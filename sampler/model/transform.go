@@ -30,7 +30,7 @@ const attempts = 100
 func (d *Density) Start(rng *rand.Rand, x []float64) {
 	d.eachCoordinate(x, func(t *transform, i int) float64 {
 		if t.Init != absent {
-			if u := d.free(t, i, graph.At(d.values.Value(t.Init), i)); u-u == 0 {
+			if u := d.free(t, i, graph.At(d.values.Value(t.Init), i)); finite(u) {
 				return u
 			}
 		}
@@ -40,7 +40,7 @@ func (d *Density) Start(rng *rand.Rand, x []float64) {
 		}
 		draw := library.Distributions[t.Distribution].Draw
 		for try := 0; draw != nil && try < attempts; try++ {
-			if u := d.free(t, i, draw(rng, args[:])); u-u == 0 {
+			if u := d.free(t, i, draw(rng, args[:])); finite(u) {
 				return u
 			}
 		}

@@ -8,25 +8,26 @@ import (
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
 )
 
-// A Layout says how rows lie in a chunk. After a header comes one block after another, so that memory is
-// read in order. A block holds each column and then each index, as 32-bit numbers; all are padded to
-// whole granules with copies of their last row.
+// A Layout says how rows lie in a chunk. After a header comes one block after another, each with every
+// column, so that memory is read in order. Then come the indexes, as 32-bit numbers, and the totals.
+// Columns and indexes are padded to whole granules with copies of their last row.
 type Layout struct{ Columns, Indexes int }
 
 // Block is the number of rows in each block but the last: enough to hide the cost of a call, few enough
 // for the cache, and no multiple of 512, at which every column would compete for the same cache lines.
 const Block = 480
 
-// The header holds the number of rows and that of the totals, which follow the last block. It fills a
-// cache line, so that blocks are as well aligned as the chunk.
+// The header holds the number of rows and that of the totals. It fills a cache line, so that blocks are
+// as well aligned as the chunk.
 const header = 8
 
 func (l Layout) size(rows int) int { return vector.Round(rows) * (2*l.Columns + l.Indexes) / 2 }
 
-func (l Layout) index(block []float64, rows, i int) []int32 {
-	stride := vector.Round(rows)
-	words := block[l.Columns*stride+i*stride/2:][:stride/2]
-	return unsafe.Slice((*int32)(unsafe.Pointer(&words[0])), stride)
+// index returns one index of a chunk.
+func (l Layout) index(chunk []float64, i int) []int32 {
+	padded := vector.Round(int(chunk[0]))
+	words := chunk[header+l.Columns*padded+i*padded/2:][:padded/2]
+	return unsafe.Slice((*int32)(unsafe.Pointer(&words[0])), padded)
 }
 
 // Pack makes a chunk. It calls fill for each block, with the rows' range and a slice to fill for every
@@ -35,27 +36,26 @@ func (l Layout) Pack(rows int, totals []float64, fill func(from, to int, fields 
 	chunk := aligned(header + l.size(rows) + len(totals))
 	chunk[0], chunk[1] = float64(rows), float64(len(totals))
 	copy(chunk[header+l.size(rows):], totals)
-	fields := make([][]float64, l.Columns+l.Indexes)
-	scratch := make([]float64, l.Indexes*min(rows, Block))
+	fields, scratch := make([][]float64, l.Columns+l.Indexes), make([]float64, l.Indexes*Block)
 	for from := 0; from < rows; from += Block {
-		n, block := min(Block, rows-from), chunk[header+l.size(from):]
+		n := min(Block, rows-from)
 		stride := vector.Round(n)
 		for i := range l.Columns {
-			fields[i] = block[i*stride:][:n]
+			fields[i] = chunk[header+l.Columns*from+i*stride:][:n]
 		}
 		for i := range l.Indexes {
-			fields[l.Columns+i] = scratch[i*n:][:n]
+			fields[l.Columns+i] = scratch[i*Block:][:n]
 		}
 		fill(from, from+n, fields)
-		for _, column := range fields[:l.Columns] {
+		for _, field := range fields {
 			for j := n; j < stride; j++ {
-				column[:stride][j] = column[n-1]
+				field[:stride][j] = field[n-1]
 			}
 		}
-		for i, values := range fields[l.Columns:] {
-			index := l.index(block, n, i)
-			for j := range index {
-				index[j] = int32(values[min(j, n-1)])
+		for i, field := range fields[l.Columns:] {
+			index := l.index(chunk, i)[from:]
+			for j, element := range field[:stride] {
+				index[j] = int32(element)
 			}
 		}
 	}
@@ -83,9 +83,9 @@ func (l Layout) Open(packed []float64) (Chunk, error) {
 	rows := int(packed[0])
 	chunk := Chunk{Totals: packed[header+l.size(rows):]}
 	for from := 0; from < rows; from += Block {
-		b := block{rows: min(Block, rows-from), values: packed[header+l.size(from):]}
+		b := block{rows: min(Block, rows-from), values: packed[header+l.Columns*from:]}
 		for i := range l.Indexes {
-			b.indexes = append(b.indexes, vector.NewIndex(l.index(b.values, b.rows, i)[:b.rows]))
+			b.indexes = append(b.indexes, vector.NewIndex(l.index(packed, i)[from:from+b.rows]))
 		}
 		chunk.blocks = append(chunk.blocks, b)
 	}
