@@ -6,14 +6,12 @@ import (
 	"strings"
 
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/dispatch"
-	"github.com/taskfarm-hpc/farm/taskfarm/internal/protocol"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
-// Stopped is the error of a run that ended early. Its Reason is a sentence. Its
-// Signal is the one received, SIGUSR1 when time ran out, or zero for a failure
-// such as a full disk. It matches [context.Canceled].
-type Stopped = protocol.Stopped
+// Stopped is the error of a run that a signal, the time limit or a failure such
+// as a full disk ended early. It matches [context.Canceled].
+type Stopped = rundir.Stopped
 
 // Changed is the error of a resume whose results would not match the recorded
 // ones. Its Name says what has changed.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"container/heap"
 	"math/rand/v2"
 	"time"
 
@@ -34,17 +33,33 @@ type event struct {
 	took  time.Duration
 }
 
+// An agenda is a heap of events. container/heap would allocate for each of
+// tens of millions.
 type agenda []event
 
-func (a agenda) Len() int           { return len(a) }
-func (a agenda) Less(i, j int) bool { return a[i].at < a[j].at }
-func (a agenda) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)        { *a = append(*a, e.(event)) }
+func (a *agenda) push(e event) {
+	*a = append(*a, e)
+	a.rise(len(*a)-1, e)
+}
 
-func (a *agenda) Pop() any {
-	e := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
-	return e
+func (a agenda) rise(i int, e event) {
+	for ; i > 0 && e.at < a[(i-1)/2].at; i = (i - 1) / 2 {
+		a[i] = a[(i-1)/2]
+	}
+	a[i] = e
+}
+
+func (a *agenda) pop() event {
+	h, first, hole := *a, (*a)[0], 0
+	for child := 1; child < len(h); hole, child = child, 2*child+1 {
+		if child+1 < len(h) && h[child+1].at < h[child].at {
+			child++
+		}
+		h[hole] = h[child]
+	}
+	h.rise(hole, h[len(h)-1])
+	*a = h[:len(h)-1]
+	return first
 }
 
 // A rank is a group of one.
@@ -86,7 +101,7 @@ func simulate(c costs, ranks, tasksEach int, length time.Duration) outcome {
 	s.scheduler = schedule.New(func(struct{}) bool { return true })
 	s.batch = s.scheduler.Open(schedule.Layout{GroupSize: 1, Groups: ranks}, 0, false)
 	for s.serve(); len(s.agenda) > 0; {
-		e := heap.Pop(&s.agenda).(event)
+		e := s.agenda.pop()
 		s.now = e.at
 		s.happen(e)
 	}
@@ -116,7 +131,7 @@ func (s *cluster) happen(e event) {
 	case report, returned:
 		if s.inbox = append(s.inbox, e); !s.awake {
 			s.awake = true
-			heap.Push(&s.agenda, event{at: s.now + s.pollDelay(), kind: wake})
+			s.agenda.push(event{at: s.now + s.pollDelay(), kind: wake})
 		}
 		return
 	case wake:
@@ -127,7 +142,7 @@ func (s *cluster) happen(e event) {
 		r.waiting--
 		r.running = true
 		took := time.Duration(float64(s.length) * (0.8 + 0.4*s.rng.Float64()))
-		heap.Push(&s.agenda, event{at: s.now + took, kind: taskEnds, group: e.group, took: took})
+		s.agenda.push(event{at: s.now + took, kind: taskEnds, group: e.group, took: took})
 	}
 }
 
@@ -144,7 +159,7 @@ func (s *cluster) tell(e event) {
 	r := &s.ranks[e.group]
 	r.lastSent = max(r.lastSent+1, s.now+s.Latency)
 	e.at = r.lastSent
-	heap.Push(&s.agenda, e)
+	s.agenda.push(e)
 }
 
 // serve is one round of the dispatcher: a burst of messages, a plan, a write.
@@ -172,11 +187,11 @@ func (s *cluster) serve() {
 		}
 		r.lastIn = max(r.lastIn+1, e.at)
 		e.at = r.lastIn
-		heap.Push(&s.agenda, e)
+		s.agenda.push(e)
 	}
 	s.dispatch += done - s.now
 	if s.awake = len(messages)+len(orders) > 0; s.awake {
-		heap.Push(&s.agenda, event{at: done, kind: wake})
+		s.agenda.push(event{at: done, kind: wake})
 	}
 }
 

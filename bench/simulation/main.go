@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 )
 
@@ -25,21 +26,25 @@ func main() {
 	c, err := measureCosts()
 	check(err)
 	fmt.Printf("Measured: send %v, receive %v, latency %v, journal %v a task and %v a write.\n\n", c.Send, c.Receive, c.Latency, c.Record, c.Write)
-	fmt.Println("| simulated dead time | 1 ms | 10 ms | 100 ms | 1 s | 10 s |\n|---|---|---|---|---|---|")
-	lengths := []time.Duration{time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second, 10 * time.Second}
-	var last []outcome
+	fmt.Println("| simulated dead time | 1 ms tasks | 10 ms | 100 ms | 1 s |\n|---|---|---|---|---|")
+	lengths := []time.Duration{time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second}
+	saturation := slices.Repeat([]int{*most}, len(lengths)) // by the dispatcher's time a task in the last run
 	for ranks := max(*most/512, 1); ranks <= *most; ranks *= 8 {
 		fmt.Printf("| %d ranks |", ranks)
-		last = last[:0]
-		for _, length := range lengths {
-			last = append(last, simulate(c, ranks, tasksEach, length))
-			fmt.Printf(" %.2f%% |", 100*last[len(last)-1].deadTime)
+		for i, length := range lengths {
+			if ranks > 8*saturation[i] {
+				fmt.Print(" saturated |")
+				continue
+			}
+			o := simulate(c, ranks, tasksEach, length)
+			saturation[i] = int(length / o.dispatchPerTask)
+			fmt.Printf(" %.2f%% |", 100*o.deadTime)
 		}
 		fmt.Println()
 	}
 	fmt.Print("| ranks that saturate the dispatcher |")
-	for i, length := range lengths {
-		fmt.Printf(" %d |", length/last[i].dispatchPerTask)
+	for _, ranks := range saturation {
+		fmt.Printf(" %d |", ranks)
 	}
 	fmt.Println("\n\nTarget: under 2% at 131,072 ranks with 1 s tasks.")
 }

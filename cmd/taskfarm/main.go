@@ -46,6 +46,7 @@ func main() {
 		cancelCommand(),
 		logsCommand(),
 		resultsCommand(),
+		benchCommand(),
 	)
 	taskfarm.Exit(handOver(root.Execute()))
 }

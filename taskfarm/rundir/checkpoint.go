@@ -23,7 +23,7 @@ func (w *Writer) SaveCheckpoint(id ID, state []byte) error {
 	return replaceFile(path, func(file *os.File) error {
 		frames := frameWriter{file: file}
 		frames.append(state)
-		return errors.Join(frames.flush(), file.Sync())
+		return errors.Join(frames.flush(), frames.sync())
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -41,6 +42,7 @@ type frameWriter struct {
 	written int64
 	buffer  []byte
 	scratch []byte
+	dirty   atomic.Bool
 	err     error // the first failure: nothing may follow a torn frame
 }
 
@@ -68,7 +70,16 @@ func (w *frameWriter) write(data []byte) {
 	if w.err == nil && len(data) > 0 {
 		_, w.err = w.file.WriteAt(data, w.written)
 		w.written += int64(len(data))
+		w.dirty.Store(true)
 	}
+}
+
+// sync may be called from another goroutine.
+func (w *frameWriter) sync() error {
+	if !w.dirty.Swap(false) {
+		return nil
+	}
+	return w.file.Sync()
 }
 
 func (w *frameWriter) flush() error {

@@ -1,7 +1,9 @@
 package rundir
 
 import (
+	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"syscall"
 	"time"
@@ -101,3 +103,25 @@ type Stop struct {
 	Complete bool // the program ran to its end, whatever tasks failed
 	Error    string
 }
+
+// StopFor returns the record of a launch that ends now with err, which may be nil.
+func StopFor(err error) *Stop {
+	stop := &Stop{Time: time.Now(), Reason: "finished", Complete: err == nil}
+	if stopped, ok := errors.AsType[*Stopped](err); ok {
+		stop.Reason, stop.Signal = stopped.Reason, stopped.Signal
+	} else if err != nil {
+		stop.Reason, stop.Error = "error", err.Error()
+	}
+	return stop
+}
+
+// Stopped is the error of a launch that ended before its work did.
+type Stopped struct {
+	Reason string
+	Signal syscall.Signal // SIGUSR1 if time ran out; zero for a failure such as a full disk
+}
+
+func (s *Stopped) Error() string { return s.Reason }
+
+// Is makes a stop count as a cancellation.
+func (s *Stopped) Is(target error) bool { return target == context.Canceled }

@@ -187,6 +187,9 @@ func TestTaskWhoseOutputWasLostIsNotFinished(t *testing.T) {
 	if check(t, err); text.String() != "one two" {
 		t.Fatal(text.String())
 	}
+	if tail, err := f.Output.Tail(5); err != nil || string(tail) != "e two" {
+		t.Fatal(tail, err)
+	}
 	check(t, w.Close())
 	check(t, os.Truncate(filepath.Join(dir, outputFile), 0))
 	if got, _ := resume(t, dir).History.Finish(id(1)); got != nil {

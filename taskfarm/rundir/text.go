@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -36,6 +37,19 @@ func (t Text) WriteTo(w io.Writer) (written int64, err error) {
 		}
 	}
 	return written, nil
+}
+
+// Tail returns the last n bytes, and reads little more than those.
+func (t Text) Tail(n int) ([]byte, error) {
+	var tail []byte
+	for i := len(t.frames) - 1; i >= 0 && len(tail) < n; i-- {
+		var piece bytes.Buffer
+		if _, err := (Text{t.file, t.length, t.frames[i : i+1]}).WriteTo(&piece); err != nil {
+			return nil, err
+		}
+		tail = append(piece.Bytes(), tail...)
+	}
+	return tail[max(len(tail)-n, 0):], nil
 }
 
 // within reports whether every piece starts inside a file of that size.

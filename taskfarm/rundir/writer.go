@@ -25,7 +25,6 @@ type Writer struct {
 	records         wire.Writer // the frame being filled
 	fresh, madeDir  bool
 
-	dirty   atomic.Bool
 	syncErr atomic.Pointer[error]
 	closing chan struct{}
 	closed  chan struct{}
@@ -90,8 +89,7 @@ func (w *Writer) open(resume bool) error {
 	if err != nil {
 		return err
 	}
-	w.output = frameWriter{file: f.output, written: info.Size()}
-	w.journal.file = f.journal
+	w.output.file, w.output.written, w.journal.file = f.output, info.Size(), f.journal
 	if w.History, w.journal.written, err = readHistory(f, info.Size()); err != nil {
 		return err
 	}
@@ -141,10 +139,6 @@ func (w *Writer) AppendText(t *Text, piece []byte) {
 func (w *Writer) Flush() error {
 	if len(w.records) > 0 {
 		w.closeFrame()
-		w.dirty.Store(true)
-	}
-	if len(w.journal.buffer)+len(w.output.buffer) > 0 {
-		w.dirty.Store(true)
 	}
 	if err := w.output.flush(); err != nil {
 		return err
@@ -165,10 +159,7 @@ func (w *Writer) keepSynced() {
 		case <-ticker.C:
 		case _, open = <-w.closing:
 		}
-		if !w.dirty.Swap(false) {
-			continue
-		}
-		if err := errors.Join(w.output.file.Sync(), w.journal.file.Sync()); err != nil {
+		if err := errors.Join(w.output.sync(), w.journal.sync()); err != nil {
 			w.syncErr.Store(&err)
 		}
 	}

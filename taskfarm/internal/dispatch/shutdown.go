@@ -68,18 +68,8 @@ func (d *Dispatcher) tellAll(tag int, data []byte) {
 // sends the same signal when one rank dies, and may kill the rest a second later.
 func (d *Dispatcher) onAlive() {
 	if d.alive++; d.alive == len(d.leaders) && d.begun && d.Cause() != errClosed {
-		d.noteStop(d.Cause())
+		d.note(rundir.StopFor(d.Cause()))
 	}
-}
-
-func (d *Dispatcher) noteStop(err error) {
-	stop := &rundir.Stop{Time: time.Now(), Reason: "finished", Complete: err == nil}
-	if stopped, ok := errors.AsType[*protocol.Stopped](err); ok {
-		stop.Reason, stop.Signal = stopped.Reason, stopped.Signal
-	} else if err != nil {
-		stop.Reason, stop.Error = "error", err.Error()
-	}
-	d.note(stop)
 }
 
 func (d *Dispatcher) windDown() {
@@ -137,9 +127,9 @@ func (d *Dispatcher) closeBooks(timing *Timing, err error) error {
 	d.begin()
 	deliberate := errors.Is(err, ErrDeliberate)
 	if deliberate {
-		d.noteStop(nil)
+		d.note(rundir.StopFor(nil))
 	} else {
-		d.noteStop(err)
+		d.note(rundir.StopFor(err))
 	}
 	d.saveTally()
 	failure := errors.Join(d.Folder.SaveJSON(rundir.TimingFile, timing.withNotes(d.notes)), d.Folder.Close())

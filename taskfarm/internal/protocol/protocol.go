@@ -10,11 +10,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
-	"syscall"
 	"time"
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/wire"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
 // Tags of the messages to a worker.
@@ -130,15 +130,7 @@ func check(err error) {
 }
 
 // Stopped is why a run ended before its work did.
-type Stopped struct {
-	Reason string
-	Signal syscall.Signal // zero if the cause was an error
-}
-
-func (s *Stopped) Error() string { return s.Reason }
-
-// Is makes a stop count as a cancellation.
-func (s *Stopped) Is(target error) bool { return target == context.Canceled }
+type Stopped = rundir.Stopped
 
 // AsStopped describes any cause of a stop.
 func AsStopped(cause error) *Stopped {

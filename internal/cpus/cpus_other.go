@@ -1,0 +1,5 @@
+//go:build !linux
+
+package cpus
+
+func allowed(int) []int { return nil }
