@@ -16,6 +16,7 @@ type builder struct {
 	spec   *spec.Spec
 	usage  *spec.Usage
 	values *graph.Evaluator
+	points int // of the quadrature rule being built
 	steps  int
 
 	declared map[string]*prior
@@ -28,7 +29,7 @@ type builder struct {
 
 func newBuilder(d *Data, s *spec.Spec, usage *spec.Usage) *builder {
 	return &builder{
-		Data: d, spec: s, usage: usage, values: d.evaluator(),
+		Data: d, spec: s, usage: usage, values: d.evaluator(), points: s.Points,
 		declared: map[string]*prior{}, columns: map[string]graph.ID{}, sets: map[graph.Axis]*set{},
 		extents: map[graph.ID][2]float64{}, lookUps: map[graph.ID]graph.ID{}, grids: map[gridKey]*grid{},
 	}
@@ -44,6 +45,7 @@ type scope struct {
 	formula   bool      // the expression is the library's, and sees only its arguments
 	condition bool      // it decides an ifelse, and may compare parameters
 	dataOnly  bool
+	integrals int // around the expression
 }
 
 type definition struct {
@@ -89,7 +91,7 @@ const maxSteps = 2_000_000
 
 func (b *builder) build(s scope, e *syntax.Expr) graph.ID {
 	if b.steps++; b.steps > maxSteps {
-		fail(s.at, "the model has over %d operations once its integrals are written out; nest fewer, or lower quadrature_points", maxSteps)
+		fail(s.at, "the model has over %d operations once its integrals are written out; lower quadrature_points", maxSteps)
 	}
 	var id graph.ID
 	switch e.Kind {

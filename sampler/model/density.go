@@ -31,8 +31,9 @@ type Density struct {
 	chunks  []machine.Chunk
 	values  *graph.Evaluator
 
-	totals  []float64      // nil until the members have shared them
-	runners [modes]*runner // compiled on first use
+	totals      []float64        // nil until the members have shared them
+	runners     [modes]*runner   // compiled on first use
+	constrainer *machine.Machine // likewise
 }
 
 // A mode is what a machine computes besides the log density.
@@ -85,11 +86,6 @@ func (p *Plan) compile(priorPower float64, kernels *vector.Set, m mode) *machine
 	return machine.Compile(g, roots, p.Dim(), p.Code.Layout, kernels)
 }
 
-func (d *Data) rowCost() float64 {
-	kernels, _ := vector.ForWidth(0)
-	return d.Plan.compile(1, kernels, withGradient).Cost()
-}
-
 // Dim returns the number of coordinates.
 func (d *Density) Dim() int { return d.plan.Dim() }
 
@@ -120,17 +116,22 @@ func (d *Density) run(m mode, x, grad []float64) (float64, error) {
 		return 0, err
 	}
 	r.Finish()
-	for i, result := range r.Results[1:] {
-		if offset := d.plan.Code.Transforms[i].Offset; len(result) == 1 {
-			grad[offset] = result[0]
-		} else {
-			copy(grad[offset:], result)
-		}
-	}
+	d.plan.place(grad, r.Results[1:])
 	if v := r.Results[0][0]; possible(v) {
 		return v, nil
 	}
 	return math.Inf(-1), nil
+}
+
+// place copies one result for each transform to its coordinates.
+func (p *Plan) place(dst []float64, results [][]float64) {
+	for i, result := range results {
+		if offset := p.Code.Transforms[i].Offset; len(result) == 1 {
+			dst[offset] = result[0]
+		} else {
+			copy(dst[offset:], result)
+		}
+	}
 }
 
 // sum leaves the sums over all the shard's rows in the machine.

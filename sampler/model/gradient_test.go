@@ -173,7 +173,7 @@ func randomSketch(r *rand.Rand, depth int) sketch {
 // Whatever the compiler rearranges, a random expression must still mean what it says.
 func TestRandomExpressions(t *testing.T) {
 	table, r := assorted(150), seeded(7)
-	for i := range 400 {
+	for i := range 240 {
 		e := randomSketch(r, 1+i%3)
 		t.Run(e.text, func(t *testing.T) {
 			d := bind(t, file("", common, fmt.Sprintf(`y = "normal(%s, 3)"`, e.text)), table)

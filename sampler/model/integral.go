@@ -25,20 +25,23 @@ type integrator struct {
 	scope    scope
 	variable string
 	from, to graph.ID
-	points   int
 }
 
 func (b *builder) integral(s scope, e *syntax.Expr) graph.ID {
 	if b.g.Least == nil {
 		fail(s.at, "an integral cannot be used to choose or weight rows")
 	}
+	if s.integrals == 2 {
+		fail(s.at, "integrals may be nested at most two deep")
+	}
 	limits := b.buildAll(s, e.Args[2:])
-	in := integrator{b, s, e.Args[1].Name, limits[0], limits[1], b.spec.Points}
+	in := integrator{b, s, e.Args[1].Name, limits[0], limits[1]}
 	b.requireOneAxis(s.at, e, append(limits, in.probe(e.Args[0]))...)
 	used := in.integrate(e.Args[0])
-	in.scope.trace, in.points = nil, 2*in.points
-	if finer := in.integrate(e.Args[0]); s.variables == nil { // an inner integral is checked with the outer
-		b.integrals = append(b.integrals, integral{s.at, e.Source, used, finer})
+	if s.integrals == 0 { // an inner integral is refined and checked with the outer
+		b.points, in.scope.trace = 2*b.spec.Points, nil
+		b.integrals = append(b.integrals, integral{s.at, e.Source, used, in.integrate(e.Args[0])})
+		b.points = b.spec.Points
 	}
 	return used
 }
@@ -49,6 +52,7 @@ func (in integrator) at(t graph.ID, e *syntax.Expr) graph.ID {
 	s.variables, s.built = map[string]graph.ID{}, map[definition]graph.ID{}
 	maps.Copy(s.variables, in.scope.variables)
 	s.variables[in.variable] = t
+	s.integrals++
 	return in.build(s, e)
 }
 

@@ -71,7 +71,7 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{"", a, `y = "normal(a[town], 1)"`, `a has no levels; a parameter gets them from by = "town"`},
 		{"", a, `y = "normal(dot(a), 1)"`, "dot(a) needs a parameter that has columns"},
 		{"", a, `y = "normal(integral(a, a, 0, 1), 1)"`, "must be a new name"},
-		{"", a, `y = "normal(` + strings.Repeat("integral(", 6) + "a*t*u" + strings.Repeat(", t, 0, u), u, 0, t*y)", 2) + `, t, 0, u), u, 0, a), 1)"`, "over 2000000 operations"},
+		{"", a, `y = "normal(integral(integral(integral(a*t*u*v, v, 0, u), u, 0, t), t, 0, y), 1)"`, "at most two deep"},
 		{"", a, `y = "binomial(a, 0.5)"`, "the number of trials must be data"},
 		{"", z, `y = "normal(z*x1, 1)"`, "z*x1 mixes a value for each town (use it as z[town]) with a value for each row"},
 		{"", z, `y = "normal(z, 1)"`, "z is a value for each town (use it as z[town])"},

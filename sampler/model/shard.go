@@ -182,4 +182,6 @@ func (s *Shard) Chunk(i int) []float64 {
 }
 
 // Operations estimates the work in one gradient that a group can share, in nanoseconds of one core.
-func (s *Shard) Operations() float64 { return s.data.rowCost() * float64(len(s.rows)) }
+func (s *Shard) Operations() float64 {
+	return machine.Cost(&s.data.Plan.Code.Program) * float64(len(s.rows))
+}

@@ -128,7 +128,7 @@ func TestGradientsDoNotAllocateOrWriteToChunks(t *testing.T) {
 		chunks := chunksOf(shard)
 		density, x := densityOf(t, d, Part{Chunks: chunks}), point(d.Plan.Dim(), 1)
 		_, grad := evaluate(t, density, x)
-		if n := testing.AllocsPerRun(2, func() { density.LogDensity(x, grad) }); n > 0 {
+		if n := testing.AllocsPerRun(2, func() { _, _ = density.LogDensity(x, grad) }); n > 0 {
 			t.Errorf("%s allocates %v times", likelihood, n)
 		}
 		if !slices.Equal(chunks[0], shard.Chunk(0)) {

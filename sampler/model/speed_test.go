@@ -79,7 +79,9 @@ func BenchmarkGradient(b *testing.B) {
 			x, grad := point(density.Dim(), 1), make([]float64, density.Dim())
 			evaluate(b, density, x)
 			for b.Loop() {
-				density.LogDensity(x, grad)
+				if _, err := density.LogDensity(x, grad); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 	}

@@ -6,15 +6,23 @@ import (
 
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/library"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/machine"
 )
 
 // Constrain sets values to the parameters at the unconstrained point x. Like Unconstrain and Start, it
 // needs no chunks and no other member.
 func (d *Density) Constrain(x, values []float64) {
-	d.values.SetInput(x)
-	for _, t := range d.plan.Code.Transforms {
-		copy(values[t.Offset:], d.values.Value(t.Value))
+	if d.constrainer == nil {
+		var roots []graph.ID
+		for _, t := range d.plan.Code.Transforms {
+			roots = append(roots, t.Value)
+		}
+		d.constrainer = machine.Compile(graph.Open(d.plan.Code.Program), roots, d.Dim(), machine.Layout{}, d.kernels)
+		d.constrainer.Prepare()
 	}
+	copy(d.constrainer.Input, x)
+	d.constrainer.Begin()
+	d.plan.place(values, d.constrainer.Results)
 }
 
 // Unconstrain is the inverse of Constrain. A value outside its bounds gives NaN.

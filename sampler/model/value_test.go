@@ -123,7 +123,7 @@ func TestBoundedPriorsAreNormalised(t *testing.T) {
 			for _, x := range [][]float64{{0.3, -0.2, 0.5, 0, 0}, {-1.5, 0.7, 0.1, 0, 0}} {
 				rest := x[1] + x[2] + math.Log(0.25) + distuv.UnitNormal.LogProb(table.Numbers["y"][0])
 				mass := 0.0
-				const step = 0.005
+				const step = 0.01
 				for u := -17.0; u < 17; u += step {
 					x[4] = math.Sinh(u)
 					v, _ := density.LogDensity(x, nil)

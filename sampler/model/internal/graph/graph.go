@@ -60,7 +60,9 @@ func New() *Graph { return Open(Program{Lengths: []int{1, 0}}) }
 
 // Open returns a graph that starts as p, and leaves p unchanged.
 func Open(p Program) *Graph {
-	g := &Graph{known: make(map[string]ID, 2*len(p.Nodes))}
+	room := 128 + 4*len(p.Nodes) // for the gradient and the lowered forms
+	g := &Graph{known: make(map[string]ID, room)}
+	g.Nodes = make([]Node, 0, room)
 	g.Lengths = append(g.Lengths, p.Lengths...)
 	g.Tables = append(g.Tables, p.Tables...)
 	for _, n := range p.Nodes {

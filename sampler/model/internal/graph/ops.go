@@ -83,7 +83,7 @@ const (
 	SumLog1p    // likewise of Log1p, of what is never negative
 	SumSoftplus // of x, given also Decay(x)
 
-	opCount
+	Ops // the number of operations
 )
 
 // A Function computes one element. It ignores the arguments that its operation does not take.
@@ -95,7 +95,7 @@ func two(f func(x, y float64) float64) Function {
 	return func(x, y, _ float64) float64 { return f(x, y) }
 }
 
-var functions = [opCount]Function{
+var functions = [Ops]Function{
 	Add:         func(x, y, _ float64) float64 { return x + y },
 	Mul:         func(x, y, _ float64) float64 { return x * y },
 	MulAdd:      func(x, y, z float64) float64 { return x*y + z },

@@ -20,7 +20,7 @@ type compiler struct {
 	*Machine
 	g       *graph.Graph
 	kernels *vector.Set
-	choices map[graph.Op]choice
+	choices *choices
 	order   []graph.ID // the nodes in use, arguments first
 	stages  []stage
 	vectors [][]float64 // where each vector, and each sum over rows, is kept
@@ -29,7 +29,7 @@ type compiler struct {
 
 // Compile returns a machine for the roots, none of which lies along Rows, over dim inputs.
 func Compile(g *graph.Graph, roots []graph.ID, dim int, layout Layout, kernels *vector.Set) *Machine {
-	c := compiler{Machine: &Machine{Layout: layout, Input: make([]float64, dim)}, g: g, kernels: kernels, choices: choices(kernels)}
+	c := compiler{Machine: &Machine{Layout: layout, Input: make([]float64, dim)}, g: g, kernels: kernels, choices: choicesFrom(kernels)}
 	roots = g.Lower(roots, func(op graph.Op) bool { return c.choices[op].affine })
 	g.Walk(func(id graph.ID) bool {
 		c.order = append(c.order, id)
@@ -160,13 +160,13 @@ func (c *compiler) emit(id graph.ID) {
 		if n.Axis == graph.Scalar || n.Op == graph.Scatter {
 			c.perform(id, clearValues, &vector.Args{Dst: dst})
 		}
-		c.perform(id, c.choose(n).kernel, c.arguments(id))
+		c.perform(id, c.kernel(n), c.arguments(id))
 	}
 }
 
-func (c *compiler) choose(n *graph.Node) choice {
-	if found, ok := c.choices[n.Op]; ok {
-		return found
+func (c *compiler) kernel(n *graph.Node) vector.Kernel {
+	if kernel := c.choices[n.Op].kernel; kernel != nil {
+		return kernel
 	}
 	return oneByOne(n.Function())
 }

@@ -23,7 +23,6 @@ type Machine struct {
 	rows                []call
 	columns             []columnUse
 	indexes             []indexUse
-	cost                float64
 }
 
 // A step is an operation on scalars, a move between a scalar and a vector's element, or a call.
@@ -85,9 +84,6 @@ func (m *Machine) Add(chunk *Chunk) {
 		}
 	}
 }
-
-// Cost estimates the nanoseconds that a row takes.
-func (m *Machine) Cost() float64 { return m.cost }
 
 func (m *Machine) run(steps []step) {
 	s := m.scalars

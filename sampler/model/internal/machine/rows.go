@@ -38,7 +38,7 @@ func (c *compiler) emitRows() {
 		}
 	}
 	for _, id := range l.sumsAfter[none] {
-		l.call(id, c.arguments(id))
+		l.add(l.kernel(&l.g.Nodes[id]), c.arguments(id))
 	}
 	for i, id := range values {
 		if c.vectors[id] == nil {
@@ -69,10 +69,10 @@ func (l *loop) emitValue(id graph.ID, later []graph.ID) {
 		}
 	}
 	if n.Op == graph.Mul && l.takeDots(id, args) {
-		l.add(l.kernels.MulDots, args, cheap)
+		l.add(l.kernels.MulDots, args)
 		return
 	}
-	l.call(id, args)
+	l.add(l.kernel(n), args)
 }
 
 // place gives a value a buffer, which may be that of an argument.
@@ -98,10 +98,10 @@ func (l *loop) emitSums(value graph.ID) {
 		if !l.takeDots(value, args) {
 			break
 		}
-		l.add(l.kernels.Dots, args, cheap)
+		l.add(l.kernels.Dots, args)
 	}
 	for _, id := range l.sumsAfter[value] {
-		l.call(id, l.arguments(id))
+		l.add(l.kernel(&l.g.Nodes[id]), l.arguments(id))
 		l.release(id)
 	}
 }
@@ -130,12 +130,6 @@ func (l *loop) takeDots(value graph.ID, args *vector.Args) bool {
 	return true
 }
 
-func (l *loop) call(id graph.ID, args *vector.Args) {
-	chosen := l.choose(&l.g.Nodes[id])
-	l.add(chosen.kernel, args, chosen.cost)
-}
-
-func (l *loop) add(kernel vector.Kernel, args *vector.Args, cost float64) {
+func (l *loop) add(kernel vector.Kernel, args *vector.Args) {
 	l.rows = append(l.rows, call{kernel, args})
-	l.cost += cost * float64(max(1, len(args.Terms)))
 }
