@@ -2,7 +2,6 @@ package sampler
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -43,6 +42,8 @@ func (c centring) rescale(v []float64, logScale float64) {
 // logSlope is the log Jacobian for each unit of log scale.
 func (c centring) logSlope() float64 { return c.Deviations*float64(c.Count-1) + c.Location }
 
+func (c centring) logJacobian(x []float64) float64 { return c.logSlope() * (x[c.Scale] - c.Origin) }
+
 // responses are how fast the log density changes as the family's deviations, and
 // its mean, are inflated. No centring alters them.
 func (f Family) responses(x, grad []float64) (deviations, location float64) {
@@ -51,10 +52,11 @@ func (f Family) responses(x, grad []float64) (deviations, location float64) {
 }
 
 // moveInwards turns an outer point and its gradient into inner ones.
-func (c centring) moveInwards(x, grad []float64) {
+func (c centring) moveInwards(x, grad []float64) (logJacobian float64) {
 	c.inverse().rescale(x, x[c.Scale])
 	c.rescale(grad, x[c.Scale])
 	c.addScaleGradient(x, grad)
+	return c.logJacobian(x)
 }
 
 // addScaleGradient adds the scale's effect through the family and the Jacobian.
@@ -100,74 +102,4 @@ func fitCentring(f Family, draws, gradients [][]float64) (centring, bool) {
 	c := centring{Family: f, Origin: draws[n-1][f.Scale], Deviations: both, Location: both + extra}
 	size := max(math.Abs(c.Deviations), math.Abs(c.Location))
 	return c, explained > 0.1+7/float64(n) && size > 0.05 && size < 2
-}
-
-// recentred is a density seen through centrings, which commute.
-type recentred struct {
-	Density
-	centrings []centring
-	x         []float64
-}
-
-// outer returns the density's own point for an inner one, and the log Jacobian.
-func (r *recentred) outer(inner []float64) (x []float64, logJacobian float64) {
-	if len(r.centrings) == 0 {
-		return inner, 0
-	}
-	r.x = append(r.x[:0], inner...)
-	for _, c := range r.centrings {
-		c.rescale(r.x, inner[c.Scale])
-		logJacobian += c.logSlope() * (inner[c.Scale] - c.Origin)
-	}
-	return r.x, logJacobian
-}
-
-func (r *recentred) LogDensity(inner, grad []float64) (float64, error) {
-	x, logJacobian := r.outer(inner)
-	value, err := r.Density.LogDensity(x, grad)
-	if grad == nil {
-		return value + logJacobian, err
-	}
-	for _, c := range r.centrings {
-		c.rescale(grad, inner[c.Scale])
-	}
-	for _, c := range r.centrings {
-		c.addScaleGradient(inner, grad)
-	}
-	return value + logJacobian, err
-}
-
-// recentre refits each family's centring to the window's draws from the given one
-// on, and moves them and the chain into the new coordinates. It reports whether any changed.
-func (c *Chain) recentre(from int) (changed bool) {
-	s, w := &c.state, &c.state.Warmup
-	for _, f := range s.Settings.Families {
-		change, ok := fitCentring(f, w.Draws[from:], w.Gradients[from:])
-		i := slices.IndexFunc(s.Centrings, func(c centring) bool { return c.Family == f })
-		// Centring opens a funnel at small scales, so it takes strong data to begin.
-		if !ok || i < 0 && change.Deviations > -0.6 && change.Deviations < 0.1 {
-			continue
-		}
-		changed = true
-		if i >= 0 { // start afresh, so that the origin follows the chain
-			old := s.Centrings[i]
-			c.moveInwards(old.inverse())
-			change.Deviations, change.Location = change.Deviations+old.Deviations, change.Location+old.Location
-			s.Centrings = slices.Delete(s.Centrings, i, i+1)
-		}
-		c.moveInwards(change)
-		s.Centrings = append(s.Centrings, change)
-	}
-	c.view.centrings = s.Centrings
-	return changed
-}
-
-func (c *Chain) moveInwards(by centring) {
-	w := &c.state.Warmup
-	for k := range w.Draws { // snapshots share the old rows
-		w.Draws[k], w.Gradients[k] = slices.Clone(w.Draws[k]), slices.Clone(w.Gradients[k])
-		by.moveInwards(w.Draws[k], w.Gradients[k])
-	}
-	by.moveInwards(c.z.x, c.z.grad)
-	c.z.logDensity += by.logSlope() * (c.z.x[by.Scale] - by.Origin)
 }

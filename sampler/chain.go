@@ -71,7 +71,7 @@ type State struct {
 	LogDensity                    float64
 	Iteration, Warmups, Gradients int
 	Metric                        Metric
-	Centrings                     []centring // X, Gradient and Metric are in their inner coordinates
+	Shape                         shape // X, Gradient and Metric are in its inner coordinates
 	Step                          stepSizer
 	GlideSteps                    int  // 0 for trees
 	Careful                       bool // every carefulPeriod-th glide takes shorter steps
@@ -83,7 +83,7 @@ type State struct {
 
 func (s State) clone() State {
 	s.X, s.Gradient, s.Runaway = slices.Clone(s.X), slices.Clone(s.Gradient), slices.Clone(s.Runaway)
-	s.Centrings = slices.Clone(s.Centrings)
+	s.Shape = shape{slices.Clone(s.Shape.Centrings), slices.Clone(s.Shape.Bends)}
 	s.Warmup.Draws, s.Warmup.Gradients = slices.Clone(s.Warmup.Draws), slices.Clone(s.Warmup.Gradients)
 	return s
 }
@@ -92,7 +92,7 @@ func (s State) clone() State {
 type Chain struct {
 	dynamics
 	state    State
-	view     recentred
+	view     reshaped
 	source   rand.PCG
 	tree     *tree
 	z, spare point
@@ -149,7 +149,7 @@ func Resume(d Density, state State) (*Chain, error) {
 		return nil, err
 	}
 	c := &Chain{state: state.clone(), z: newPoint(n), spare: newPoint(n)}
-	c.view = recentred{Density: d, centrings: c.state.Centrings}
+	c.view = reshaped{Density: d, shape: &c.state.Shape}
 	c.dynamics = dynamics{target: target{density: &c.view, calls: state.Gradients}, rng: rand.New(&c.source), work: make([]float64, n)}
 	c.tree = newTree(&c.dynamics, n)
 	copy(c.z.x, state.X)
@@ -226,7 +226,8 @@ func (c *Chain) StepSize() float64 {
 	return c.state.Step.Size
 }
 
-// Metric returns the inverse metric, which is fixed after warm-up.
+// Metric returns the inverse metric, which is fixed after warm-up. It is in the
+// chain's own coordinates, which warm-up may have bent or recentred.
 func (c *Chain) Metric() Metric { return c.metric }
 
 // Warmups returns the number of warm-up iterations so far.

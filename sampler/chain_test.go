@@ -24,7 +24,7 @@ func newChain(p posterior, s Settings) *Chain {
 
 func TestResumedChainGivesTheSameDraws(t *testing.T) {
 	for name, p := range map[string]posterior{
-		"trees": eightSchools(), "glides": standardNormal(3), "recentred": multilevel(12, 500, false), "low rank": multilevel(200, 50, true),
+		"trees": eightSchools(), "glides": standardNormal(3), "bent": banana(), "recentred": multilevel(12, 500, false), "low rank": multilevel(200, 50, true),
 	} {
 		whole, broken := newChain(p, Settings{Seed: 5}), newChain(p, Settings{Seed: 5})
 		for i := range 500 {
@@ -63,7 +63,7 @@ func TestSeedsAndChainsDiffer(t *testing.T) {
 }
 
 func TestSettingsAndStatistics(t *testing.T) {
-	for _, p := range []posterior{eightSchools(), standardNormal(4), multilevel(12, 500, false)} {
+	for _, p := range []posterior{eightSchools(), standardNormal(4), banana(), multilevel(12, 500, false)} {
 		c := newChain(p, Settings{Warmup: 300, MaxDepth: 4, TargetAccept: 0.95})
 		accept := 0.0
 		for i := range 800 {
@@ -85,37 +85,13 @@ func TestSettingsAndStatistics(t *testing.T) {
 }
 
 func TestSamplingAllocatesNothing(t *testing.T) {
-	for _, p := range []posterior{eightSchools(), standardNormal(4), multilevel(12, 500, false)} {
+	for _, p := range []posterior{eightSchools(), standardNormal(4), banana(), multilevel(12, 500, false)} {
 		c := newChain(p, Settings{})
 		for must(c.Step()).Warmup {
 		}
 		if n := testing.AllocsPerRun(200, func() { must(c.Step()) }); n > 0 {
 			t.Errorf("%g allocations a draw", n)
 		}
-	}
-}
-
-func TestCentringGradient(t *testing.T) {
-	view := &recentred{Density: multilevel(4, 3, true), centrings: []centring{
-		{Family{1, 2, 4}, 0.2, 0.7, -0.3}, {Family{0, 2, 4}, -0.1, -0.4, 0.5},
-	}}
-	x, grad := []float64{0.4, -0.3, 0.5, -0.2, 0.9, 0.1}, make([]float64, 6)
-	must(view.LogDensity(x, grad))
-	for j := range x {
-		up, down := slices.Clone(x), slices.Clone(x)
-		up[j], down[j] = x[j]+1e-6, x[j]-1e-6
-		if want := (must(view.LogDensity(up, nil)) - must(view.LogDensity(down, nil))) / 2e-6; math.Abs(grad[j]-want) > 1e-5 {
-			t.Errorf("gradient %d is %g, want %g", j, grad[j], want)
-		}
-	}
-	outer, _ := view.outer(x)
-	outerGrad := make([]float64, 6)
-	must(view.Density.LogDensity(outer, outerGrad))
-	for _, c := range view.centrings {
-		c.moveInwards(outer, outerGrad)
-	}
-	if !floats.EqualApprox(outer, x, 1e-12) || !floats.EqualApprox(outerGrad, grad, 1e-12) {
-		t.Errorf("moved inwards to %v, %v; want %v, %v", outer, outerGrad, x, grad)
 	}
 }
 

@@ -178,3 +178,12 @@ func oscillation(omega float64) posterior {
 		return value
 	}}
 }
+
+// banana is a thin curved ridge: x[0] is a unit normal, and x[1] is within 0.05 of x[0] + x[0]²/10.
+func banana() posterior {
+	return posterior{dim: 2, f: func(x, g []float64) float64 {
+		value := normalTerm(x, g, 1, x[0]+x[0]*x[0]/10, 0.05)
+		g[0] = -g[1] * (1 + x[0]/5)
+		return value + normalTerm(x, g, 0, 0, 1)
+	}}
+}

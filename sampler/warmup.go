@@ -102,9 +102,8 @@ func (c *Chain) endWindow() {
 	if drifting {
 		from = recent
 	}
-	if s.Iteration < maxFitting/2 && !c.mustStopFitting() && c.recentre(from) {
-		s.Metric = Metric{Scale: s.Metric.Scale} // its correlations were those of the old coordinates
-		misfit, improving, w.Level = math.Inf(1), true, min(w.Level, 2)
+	if s.Iteration < maxFitting/2 && !c.mustStopFitting() && misfit > 0.05 && c.reshape(from) {
+		misfit, improving, w.Level = math.Inf(1), true, min(w.Level, 3)
 	}
 	c.setMetric(fitMetric(s.Metric, w.Draws[from:], w.Gradients[from:]))
 	w.Draws, w.Gradients = slices.Clone(w.Draws[recent:]), slices.Clone(w.Gradients[recent:])
@@ -130,7 +129,7 @@ func (c *Chain) endWindow() {
 // Gaussian. A short window must show more to be believed, and the worst of many
 // directions is allowed more than the worst of a few.
 func gaussianMisfit(level, d int) float64 {
-	return [len(windows)]float64{0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4}[level] * clamp(math.Sqrt(float64(d)/10), 1, 3)
+	return [len(windows)]float64{0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4}[level] * clamp(math.Sqrt(float64(d)/10), 1, 6)
 }
 
 func (c *Chain) enter(p phase) {
@@ -138,6 +137,9 @@ func (c *Chain) enter(p phase) {
 	w.Phase, w.Window, s.GlideSteps = p, tally{}, 0
 	if p == tuningGlide {
 		s.GlideSteps = max(1, int(glideAngle(len(c.z.x))/s.Step.Size/1.5))
+		if len(s.Shape.Bends) > 0 { // a polynomial fits worst in the tails, which a trial seldom sees
+			s.GlideSteps = min(max(s.GlideSteps, 3), 1<<s.Settings.maxDepth()-1)
+		}
 	}
 }
 
@@ -164,7 +166,7 @@ func (c *Chain) finishWarmup() {
 		affordable := repeatBudget * w.Window.Count / w.Window.Leapfrogs
 		s.Repeats = max(1, min(repeatsNeeded(w.Draws), affordable, maxRepeats))
 	}
-	s.Careful = s.GlideSteps > 0 && (w.Window.Count < glideTrial || w.Window.Refusals > 0.025*float64(w.Window.Count))
+	s.Careful = s.GlideSteps > 0 && (len(s.Shape.Bends) > 0 || w.Window.Count < glideTrial || w.Window.Refusals > 0.025*float64(w.Window.Count))
 	s.Warmups = s.Iteration
 	*w = warmup{Phase: sampling}
 }
@@ -197,4 +199,3 @@ func repeatsNeeded(draws [][]float64) int {
 	}
 	return max(least, int(math.Ceil(lag*math.Log(0.1)/math.Log(worst))))
 }
-
