@@ -160,7 +160,7 @@ func fitLowRank(scale []float64, draws, gradients [][]float64) Metric {
 	}
 	values, vectors, _ := eigen(gram(factor, 0))
 	for k, value := range values {
-		if value > 0 && math.Abs(math.Log(value)) > 0.25 {
+		if value > 0 && math.Abs(math.Log(value)) > 0.45 {
 			var directions mat.Dense
 			directions.Mul(vectors.ColView(k).T(), basis)
 			m.Directions = append(m.Directions, directions.RawRowView(0))
