@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/taskfarm-hpc/farm/sampler"
+	"github.com/taskfarm-hpc/farm/sampler/diagnose"
 )
 
 // chainWork is one chain.
@@ -15,6 +16,13 @@ type chainWork struct {
 	Settings sampler.Settings
 	Draws    int
 	Budget   int // gradients after which to give up; 0 for no limit
+	// Among is the number of chains in a first try, which ends as soon as this
+	// chain's divergences alone make a second one certain; 0 to run to the end.
+	Among int
+}
+
+func (w chainWork) doomed(t trace) bool {
+	return w.Among > 0 && diagnose.Judge(diagnose.Run{Chains: w.Among, Draws: w.Draws, Divergent: t.Divergent}).TooDivergent
 }
 
 // trace is what a chain leaves.
@@ -93,7 +101,9 @@ func (w chainWork) run(c *sampler.Chain, t trace, pause func(*sampler.Chain, tra
 			return trace{}, err
 		}
 		if !d.Warmup {
-			t.add(d, w.Settings.MaxDepth)
+			if t.add(d, w.Settings.MaxDepth); d.Divergent && w.doomed(t) {
+				break
+			}
 		}
 		if pause != nil && time.Since(last) >= pauseEvery {
 			last = time.Now()

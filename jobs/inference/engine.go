@@ -21,7 +21,9 @@ type engine interface {
 // inTask works inside a running task, for fits too small to be worth spreading.
 type inTask struct{ *member }
 
-func (e inTask) searches(work []sampler.Search) ([]sampler.Optimum, error) { return each(work, e.search) }
+func (e inTask) searches(work []sampler.Search) ([]sampler.Optimum, error) {
+	return each(work, e.search)
+}
 
 func (e inTask) chains(work []chainWork) ([]trace, error) {
 	return each(work, func(w chainWork) (trace, error) {

@@ -199,7 +199,7 @@ func (s *session) writeMany(sets []dataSet, results []setResult) (*Outcome, erro
 		out.Divergences += r.Divergent
 	}
 	if len(findings) == 0 {
-		return nil, fmt.Errorf("no data set could be fitted; the first, %s: %w", sets[0].name, results[0].err)
+		return nil, fmt.Errorf("no data set could be fitted; the first: %w", results[0].err)
 	}
 	out.Verdict = []string{tally(out.Sets)}
 	s.farm.Note("method", out.Method)

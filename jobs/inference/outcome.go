@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/taskfarm-hpc/farm/jobs/inference/fit"
 	"github.com/taskfarm-hpc/farm/sampler/diagnose"
 )
@@ -60,7 +62,8 @@ func tally(sets []fit.Set) string {
 // Print writes the table, the verdict and where the results are.
 func (o *Outcome) Print(w io.Writer) {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s on %s: %d rows, %d chains of %d draws, seed %d\n\n", o.Model, o.Data, o.Rows, o.Chains, o.Draws, o.Seed)
+	fmt.Fprintf(&text, "%s on %s: %s, %s of %s, seed %d\n\n", o.Model, o.Data,
+		english.Plural(o.Rows, "row", ""), english.Plural(o.Chains, "chain", ""), english.Plural(o.Draws, "draw", ""), o.Seed)
 	if o.Sets == nil {
 		printTable(&text, o.findings.Summaries)
 	}

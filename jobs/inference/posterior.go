@@ -70,17 +70,22 @@ func (p problem) exact(e engine, hints [][]float64) (*Posterior, error) {
 	if len(start.Center) != len(p.names) {
 		return nil, fmt.Errorf("the density has %d coordinates but %d names", len(start.Center), len(p.names))
 	}
-	first, err := p.sample(e, start, "sampling")
-	if err != nil || !first.Verdict.TooDivergent {
-		return first, err
-	}
-	p.TargetAccept = max(sampler.RetryTargetAccept, 1-(1-p.TargetAccept)/5)
-	second, err := p.sample(e, start, "sampling again with smaller steps")
+	traces, err := p.runChains(e, start, "sampling", p.Chains)
 	if err != nil {
 		return nil, err
 	}
-	second.Notes = []string{fmt.Sprintf("%d draws diverged, so the chains were run again with --target-accept %.4g.", first.Divergent, p.TargetAccept)}
-	return second, nil
+	if !slices.ContainsFunc(traces, func(t trace) bool { return t.draws() < p.Draws }) {
+		if post := p.judge(exact, traces, p.rivals(start)); !post.Verdict.TooDivergent {
+			return post, nil
+		}
+	}
+	p.TargetAccept = max(sampler.RetryTargetAccept, 1-(1-p.TargetAccept)/5)
+	if traces, err = p.runChains(e, start, "sampling again with smaller steps", 0); err != nil {
+		return nil, err
+	}
+	post := p.judge(exact, traces, p.rivals(start))
+	post.Notes = []string{fmt.Sprintf("Too many draws diverged at first, so the chains were run again with --target-accept %.4g.", p.TargetAccept)}
+	return post, nil
 }
 
 func findStart(e engine, seed uint64, hints [][]float64) (sampler.Start, error) {
@@ -104,17 +109,13 @@ func findStart(e engine, seed uint64, hints [][]float64) (sampler.Start, error) 
 	}
 }
 
-func (p problem) sample(e engine, start sampler.Start, stage string) (*Posterior, error) {
+func (p problem) runChains(e engine, start sampler.Start, stage string, among int) ([]trace, error) {
 	p.meter.Stage(stage, p.Chains)
 	work := make([]chainWork, p.Chains)
 	for i := range work {
-		work[i] = chainWork{Start: start, Settings: p.forChain(i), Draws: p.Draws}
+		work[i] = chainWork{Start: start, Settings: p.forChain(i), Draws: p.Draws, Among: among}
 	}
-	traces, err := e.chains(work)
-	if err != nil {
-		return nil, err
-	}
-	return p.judge(exact, traces, p.rivals(start)), nil
+	return e.chains(work)
 }
 
 func (p problem) judge(method string, traces []trace, rivals []diagnose.Rival) *Posterior {

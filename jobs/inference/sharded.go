@@ -92,13 +92,13 @@ func (p problem) sampleShard(e engine, k int) (fit shardFit, _ error) {
 	}
 	draws := max(DefaultDraws, 10*len(p.names))
 	budget := shardGradientsPerDraw * (draws + p.Warmup)
-	traces, err := e.chains([]chainWork{{start, p.forChain(p.Chains + k), draws, budget}})
+	traces, err := e.chains([]chainWork{{Start: start, Settings: p.forChain(p.Chains + k), Draws: draws, Budget: budget}})
 	if err != nil {
 		return fit, err
 	}
 	t := traces[0]
 	if t.draws() < draws || len(t.Runaway) > 0 {
-		return refuse("has too few rows to pin down the parameters")
+		return refuse("pins the parameters down too weakly")
 	}
 	for _, s := range diagnose.Summarize(p.names, [][]float64{t.Points}) {
 		if !(s.Rhat < 1.2) { // loose, since the shards only shape a proposal

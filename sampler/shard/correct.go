@@ -41,7 +41,9 @@ type Outcome struct {
 }
 
 const (
-	paretoLimit = 0.7
+	// From here up the weights' variance is infinite. Importance sampling can
+	// go on to 0.7, but Metropolis chains then understate a long tail unnoticed.
+	paretoLimit = 0.5
 	pilotSize   = 1000
 	// A proposal is refitted below goodEfficiency, since that costs less than
 	// thinning would, and given up below leastEfficiency.

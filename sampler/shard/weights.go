@@ -31,8 +31,8 @@ func efficiency(logWeights []float64) float64 {
 }
 
 // paretoK estimates the shape of the weights' upper tail, as in Pareto smoothed
-// importance sampling (Vehtari and others, 2024). From 0.7 up, the proposal
-// misses too much of the target to be corrected.
+// importance sampling (Vehtari and others, 2024). The higher it is, the more
+// of the target the proposal misses.
 func paretoK(logWeights []float64) float64 {
 	weights := relative(logWeights)
 	n := float64(len(weights))
