@@ -64,7 +64,7 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 	if s.check {
 		return s.job.Check()
 	}
-	inference.TuneCollector()
+	defer inference.TuneCollector()()
 	var outcome *inference.Outcome
 	var dir string
 	retry := func(c *taskfarm.Config) { c.RetryFailed = true } // what fails a chain is the machine, not the input

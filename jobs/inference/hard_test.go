@@ -86,9 +86,9 @@ func TestImproperPosteriorsEndAndFail(t *testing.T) {
 func TestDivergencesBringOneMoreTry(t *testing.T) {
 	job := newJob(t, `[parameters]
 tau = "lognormal(0, 1.5)"
-theta = { prior = "normal(0, tau)", by = "g" }
+theta = "normal(0, tau)"
 [likelihood]
-y = "normal(theta[g], 10)"`, generate("g,y", 6, func(i int, _ *rand.Rand) []any { return []any{i, 0} }))
+y = "normal(theta, 10)"`, "y\n0\n")
 	job.TargetAccept = 0.4
 	r := run(t, job)
 	if !strings.Contains(r.verdict(), "run again with --target-accept") || strings.Contains(read(t, r.dir, "draws/chain-1.csv"), "delta = 0.4") {

@@ -156,7 +156,7 @@ type broken struct{ function }
 func (broken) Gradients([]float64) ([]float64, error) { return nil, errors.ErrUnsupported }
 
 func TestTheTargetsErrorIsReturned(t *testing.T) {
-	far := broken{function{1, func(x []float64) float64 { return -math.Pow(x[0]-1e3, 2) }}}
+	far := broken{function{1, func(x []float64) float64 { return -(x[0] - 1e3) * (x[0] - 1e3) }}}
 	if _, err := correction(far).Run(gaussian(t, []float64{0}, 1)); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("error is %v", err)
 	}
