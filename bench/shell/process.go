@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -23,6 +24,9 @@ type cost struct {
 }
 
 func (b *bench) command(words ...string) *exec.Cmd {
+	// The kernel counts our own peak memory towards a child's, so shrink and reset it.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir = b.dir
 	return cmd

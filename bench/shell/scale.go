@@ -126,7 +126,7 @@ func (b *bench) output() error {
 	var costs []cost
 	for _, size := range []counter{500e6, 5e9} {
 		var printed counter
-		took, err := b.time(&printed, b.taskfarm, "run", "--", "yes step 1 energy -1.5 converged no | head -c", ":::", fmt.Sprint(size))
+		took, err := b.time(&printed, b.taskfarm, "run", "--", "yes step 1 energy 1.5 converged no | head -c", ":::", fmt.Sprint(size))
 		if err != nil || printed != size {
 			return errors.Join(fmt.Errorf("%d of %d bytes arrived", printed, size), err)
 		}
