@@ -15,12 +15,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/taskfarm-hpc/farm/internal/testenv"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 )
 
 var (
-	only      = flag.String("only", "", "run one part: rate, dead, slow, memory or large")
+	only      = flag.String("only", "", "run one part: rate, dead, idle, slow, memory, large or calls")
 	taskQueue = flag.String("task-queue", os.Getenv("TASK_QUEUE_PY"), "path of SOAP's task_queue.py; its rows are skipped without")
 	python    = flag.String("python", "/usr/bin/python3", "a Python whose mpi4py uses Open MPI")
 	child     = flag.String("workload", "", "perform one workload, given as JSON")
@@ -40,7 +42,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func()
-	}{{"rate", rate}, {"dead", deadTime}, {"slow", slow}, {"memory", memory}, {"large", large}} {
+	}{{"rate", rate}, {"dead", deadTime}, {"idle", idling}, {"slow", slow}, {"memory", memory}, {"large", large}, {"calls", everyCall}} {
 		if *only == "" || *only == part.name {
 			part.run()
 		}
@@ -116,17 +118,6 @@ func rate() {
 	})
 	row(fmt.Sprintf("… against mpi4py.futures (%.2f M, chunks of %.0f)", peer["rate"]/1e6, peer["chunk"]), "above 1×",
 		func(i int) string { return fmt.Sprintf("%.2f×", got[i]["rate"]/peer["rate"]) })
-	for _, other := range []struct {
-		name string
-		workload
-	}{
-		{"`Map` with a run folder", workload{Name: "map", Tasks: 1_000_000, Folder: true}},
-		{"`Map` of structs", workload{Name: "structs", Tasks: 500_000}},
-		{"`Submit`", workload{Name: "submit", Tasks: 200_000}},
-	} {
-		got := ours(other.workload)
-		row(other.name+", a second", "", func(i int) string { return fmt.Sprintf("%.2f M", got[i]["rate"]/1e6) })
-	}
 	got = ours(workload{Name: "rounds", Tasks: 2000})
 	row("a `Map` of two tasks, there and back", "", func(i int) string { return fmt.Sprintf("%.0f µs", 1e6/got[i]["rate"]) })
 }
@@ -147,6 +138,24 @@ func deadTime() {
 		}
 		got := ours(w)
 		row(name, target, func(i int) string { return fmt.Sprintf("%.2f%%", 100*got[i]["dead"]) })
+	}
+}
+
+func idling() {
+	row("an idle rank, share of a core", "3%", func(i int) string {
+		return fmt.Sprintf("%.1f%%", 100*once(launchers[i], workload{Name: "idle", Length: 2 * time.Second})["core"])
+	})
+}
+
+// everyCall keeps a run folder, which is the slower case.
+func everyCall() {
+	for _, c := range calls {
+		row(fmt.Sprintf("%s: %s / %s", c.name, humanize.Comma(int64(c.small)), humanize.Comma(int64(c.large))), "", func(i int) string {
+			seconds := func(n int) float64 {
+				return once(launchers[i], workload{Name: c.name, Tasks: n, Folder: true})["seconds"]
+			}
+			return fmt.Sprintf("%.1f ms / %.2f s", 1e3*seconds(c.small), seconds(c.large))
+		})
 	}
 }
 

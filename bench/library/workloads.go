@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -102,15 +103,21 @@ func (w workload) perform() error {
 	return json.NewEncoder(os.Stdout).Encode(out)
 }
 
+func upTo(n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; i < n && yield(i); i++ {
+		}
+	}
+}
+
 // run sets start when it has made its inputs.
 func (w workload) run(ctx context.Context, f *taskfarm.Farm, out figures, start *time.Time) error {
-	numbers := func(yield func(int) bool) {
-		for i := 0; i < w.Tasks && yield(i); i++ {
-		}
+	if i := slices.IndexFunc(calls, func(c call) bool { return c.name == w.Name }); i >= 0 {
+		return calls[i].run(ctx, f, w.Tasks)
 	}
 	switch w.Name {
 	case "map":
-		inputs := slices.AppendSeq(make([]int, 0, w.Tasks), numbers)
+		inputs := slices.AppendSeq(make([]int, 0, w.Tasks), upTo(w.Tasks))
 		*start = time.Now()
 		groups, err := nothing.Map(ctx, f, inputs)
 		second := 0
@@ -119,32 +126,12 @@ func (w workload) run(ctx context.Context, f *taskfarm.Farm, out figures, start 
 		}
 		out["share"] = float64(min(second, w.Tasks-second)) / float64(w.Tasks)
 		return err
-	case "structs":
-		inputs := make([]record, w.Tasks)
-		for i := range inputs {
-			inputs[i] = record{"sample", float64(i), 0.5}
-		}
-		*start = time.Now()
-		_, err := echo.Map(ctx, f, inputs)
-		return err
 	case "stream":
-		for _, err := range nothing.Stream(ctx, f, numbers) {
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	case "submit":
-		futures := make([]*taskfarm.Future[int], w.Tasks)
-		for i := range futures {
-			futures[i] = nothing.Submit(ctx, f, i)
-		}
-		for _, future := range futures {
-			if _, err := future.Wait(); err != nil {
-				return err
-			}
-		}
-		return nil
+		return stream(ctx, f, w.Tasks)
+	case "idle":
+		share, err := idle(ctx, f, w.Length)
+		out["core"] = share
+		return err
 	case "rounds":
 		for i := range w.Tasks {
 			if _, err := nothing.Map(ctx, f, []int{i, -i}); err != nil {
