@@ -80,6 +80,15 @@ func TestNoProcessOutlivesItsRunAndItsTaskStaysPending(t *testing.T) {
 	}
 }
 
+// SLURM warns with SIGCONT, and its SIGTERM reaches a script's command well before it reaches the rank.
+func TestATaskCutShortIsNotDone(t *testing.T) {
+	u := newUser(t)
+	u.write("task", `[[ -e again ]] && echo resumed && exit
+		exec 2>/dev/null; sleep 600 & echo $! $$ $PPID $(awk '{print $4}' /proc/$PPID/stat) > rank; wait; touch ended`)
+	u.expect(begin+`read sleep bash keeper rank < rank; kill -CONT $(<rank); sleep 0.3; kill $sleep; await '[[ -e ended ]]'; sleep 0.3; kill $rank; wait
+		touch again; taskfarm run --out d --resume`, "resumed")
+}
+
 func TestInterruptGivesItsStatus(t *testing.T) {
 	u := newUser(t)
 	u.write("task", stubborn)

@@ -82,7 +82,7 @@ func (w *worker) run(t *taskfarm.Task, in input) (Usage, error) {
 	if err != nil || len(in.Command)+len(report.Result) > 1<<20 {
 		w.close() // a keeper that has grown would count towards later tasks' peak memory
 	}
-	if err != nil || report.Signalled || endsJobs(report) {
+	if err != nil || report.Signalled || endsJobs(report) || bytes.Contains(tail.tail, []byte("Terminated")) { // as bash says of a child
 		awaitStop(t.Context(), report.Signalled)
 	}
 	usage := Usage{Exit: report.Exit, Signal: report.Signal, CPU: report.CPU, PeakMemory: report.PeakMemory, Slot: slot}
@@ -152,8 +152,8 @@ func awaitStop(ctx context.Context, likely bool) {
 
 func (w *worker) failure(ctx context.Context, r keeper.Report) error {
 	switch {
-	case ctx.Err() != nil && (r.Ending == keeper.Cancelled || r.Signalled):
-		return context.Cause(ctx) // even if it caught the signal and exited with 0
+	case ctx.Err() != nil:
+		return context.Cause(ctx) // even after an exit with 0: a script goes on when one of its commands is killed
 	case r.Problem != "":
 		return errors.New(r.Problem)
 	case r.Ending == keeper.OutOfMemory || w.job.Memory > 0 && r.PeakMemory > max(uint64(w.job.Memory), keeper.MemoryFloor):

@@ -49,7 +49,7 @@ type Report struct {
 	CPU        time.Duration // user and system, over the whole tree
 	PeakMemory uint64
 	Result     []byte // what it wrote to $TASKFARM_RESULT, cut after MaxResult+1 bytes
-	Signalled  bool   // the keeper was told to stop too, so the whole job is probably ending
+	Signalled  bool   // the keeper got a signal, so the whole job is probably ending
 	Problem    string // why the command could not be started
 }
 

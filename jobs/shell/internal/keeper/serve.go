@@ -54,8 +54,9 @@ const owner descriptor = 0
 func serve(scratch string) error {
 	runtime.GOMAXPROCS(2) // with none to spare, the runtime checks on every system call each 20 µs
 	s := &server{scratch: scratch, signals: make(chan os.Signal, 1), buffer: make([]byte, chunk)}
-	// SLURM signals every process of a job. The keeper must be the last to go.
-	for _, sig := range []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2} {
+	// SLURM ends a job by sending all its processes SIGCONT, and then SIGTERM, children first. The keeper
+	// must be the last to go, and its warning keeps a task that was cut short from passing for a success.
+	for _, sig := range []os.Signal{syscall.SIGCONT, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2} {
 		if !signal.Ignored(sig) {
 			signal.Notify(s.signals, sig)
 		}

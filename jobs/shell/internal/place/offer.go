@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/taskfarm-hpc/farm/internal/cpus"
 )
 
 // Survey returns this process's offer.
 func Survey(host string) Offer {
-	o := Offer{Host: host, Own: affinity(os.Getpid()), GPUs: visibleGPUs()}
-	o.Free = union(o.Own, affinity(openMPILauncher()))
+	o := Offer{Host: host, Own: cpus.Allowed(os.Getpid()), GPUs: visibleGPUs()}
+	o.Free = union(o.Own, cpus.Allowed(openMPILauncher()))
 	if os.Getenv("SLURM_STEP_ID") != "" {
 		perRank, _ := strconv.Atoi(os.Getenv("SLURM_CPUS_PER_TASK"))
 		o.Keep = perRank > 1 && len(o.Own) >= perRank
