@@ -1,18 +1,14 @@
 package taskfarm
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"unsafe"
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/codec"
-	"github.com/taskfarm-hpc/farm/taskfarm/internal/wire"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/worker"
 )
 
@@ -56,20 +52,14 @@ func (t *Task) ErrorOutput() io.Writer { return t.inner.Output(1) }
 // when it is on disk. It still works after the task's context has ended. On the
 // other members it does nothing.
 func (t *Task) Checkpoint(state any) error {
-	if state == nil {
-		return errors.New("cannot checkpoint nil")
-	}
-	if err := codec.Lossless(reflect.TypeOf(state)); err != nil {
-		return fmt.Errorf("cannot checkpoint: %w", err)
-	}
 	if !t.inner.Leads() {
 		return nil
 	}
-	var data bytes.Buffer
-	if err := wire.MarshalTo(&data, state); err != nil {
+	data, err := codec.Marshal(state)
+	if err != nil {
 		return fmt.Errorf("cannot checkpoint: %w", err)
 	}
-	return t.inner.Checkpoint(data.Bytes())
+	return t.inner.Checkpoint(data)
 }
 
 // Restore decodes the last checkpoint into the variable that state points to,
@@ -90,5 +80,5 @@ func (t *Task) Restore(state any) (found bool, err error) {
 	if len(data) == 0 {
 		return false, nil
 	}
-	return true, wire.Unmarshal(data, state)
+	return true, codec.Unmarshal(data, state)
 }

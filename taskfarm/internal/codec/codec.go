@@ -2,7 +2,8 @@
 //
 // Values are canonical CBOR, with one exception for speed: a number, string or
 // slice of numbers that stands alone is its own little-endian memory. That is
-// what lets a large array cross the network without a copy.
+// what lets a large array cross the network without a copy. Inside another
+// value, such a slice is that memory as a byte string.
 package codec
 
 import (
@@ -63,7 +64,7 @@ func (c Codec[T]) Encode(v *T, scratch *bytes.Buffer) ([]byte, error) {
 		return unsafe.Slice(unsafe.SliceData(s), len(s)*c.size), nil
 	}
 	scratch.Reset()
-	err := wire.MarshalTo(scratch, v)
+	err := wire.MarshalTo(scratch, disguise(reflect.ValueOf(v)))
 	return scratch.Bytes(), err
 }
 
@@ -78,7 +79,7 @@ func (c Codec[T]) Decode(data []byte, v *T) error {
 // Adopt is Decode for data that nothing else will use: v may keep its memory.
 func (c Codec[T]) Adopt(data []byte, v *T) error {
 	if c.form == cborForm {
-		return wire.Unmarshal(data, v)
+		return Unmarshal(data, v)
 	}
 	if len(data) != c.size && (c.form == numberForm || len(data)%c.size != 0) {
 		return fmt.Errorf("%d bytes are not a value of type %s", len(data), reflect.TypeFor[T]())

@@ -41,6 +41,23 @@ type sample struct {
 	Raw    []byte
 }
 
+type tree struct {
+	Rows     [][]float64
+	Counts   *[2][]int16
+	Times    []time.Duration `json:"t,omitzero"`
+	Children []tree
+}
+
+func TestArraysInsideValuesArePacked(t *testing.T) {
+	leaf := tree{Rows: [][]float64{nil, {}, {0.1, math.Inf(1)}}, Counts: &[2][]int16{{-1}, {}}, Times: []time.Duration{-5}}
+	roundTrip(t, tree{Rows: leaf.Rows, Children: []tree{leaf}})
+	data, err := Marshal(&tree{Rows: [][]float64{make([]float64, 1000)}})
+	var back tree
+	if err != nil || len(data) > 8100 || Unmarshal(data, &back) != nil || len(back.Rows[0]) != 1000 {
+		t.Fatalf("%d bytes, %v", len(data), err)
+	}
+}
+
 func TestValuesSurvive(t *testing.T) {
 	roundTrip(t, -5)
 	roundTrip(t, 3*time.Second)
