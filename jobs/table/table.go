@@ -31,6 +31,8 @@ type File struct {
 	name    string
 	format  format
 	closers []io.Closer
+
+	byName, byLowerCase map[string][]int // columns
 }
 
 // A format is one way of storing a table.
@@ -137,21 +139,23 @@ func (f *File) Columns() []string { return slices.Clone(f.format.columns()) }
 
 // Find returns the position of a column. Letter case matters only between names that differ in nothing else.
 func (f *File) Find(name string) (int, error) {
-	names := f.format.columns()
-	for _, same := range []func(string) bool{
-		func(s string) bool { return s == name },
-		func(s string) bool { return strings.EqualFold(s, tidy(name)) },
-	} {
-		first := slices.IndexFunc(names, same)
-		if first < 0 {
-			continue
+	if f.byName == nil {
+		f.byName, f.byLowerCase = map[string][]int{}, map[string][]int{}
+		for j, s := range f.format.columns() {
+			f.byName[s], f.byLowerCase[strings.ToLower(s)] = append(f.byName[s], j), append(f.byLowerCase[strings.ToLower(s)], j)
 		}
-		if gap := slices.IndexFunc(names[first+1:], same); gap >= 0 {
-			return 0, fmt.Errorf("%s: columns %d and %d are both named %q: rename one", f.name, first+1, first+gap+2, name)
-		}
-		return first, nil
 	}
-	return 0, fmt.Errorf("%s: no column is named %q; there are %s", f.name, name, clip(strings.Join(names, ", "), 400))
+	found := f.byName[name]
+	if found == nil {
+		found = f.byLowerCase[strings.ToLower(tidy(name))]
+	}
+	switch len(found) {
+	case 0:
+		return 0, fmt.Errorf("%s: no column is named %q; there are %s", f.name, name, clip(strings.Join(f.format.columns(), ", "), 400))
+	case 1:
+		return found[0], nil
+	}
+	return 0, fmt.Errorf("%s: columns %d and %d are both named %q: rename one", f.name, found[0]+1, found[1]+1, name)
 }
 
 // Rows streams the rows. An error ends the stream.

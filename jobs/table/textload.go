@@ -111,8 +111,9 @@ func (p *parser) commit(block scanner, size int64) {
 	p.lastRow, p.lastAt = stringsOf(cells), p.lastLine
 }
 
+// extend moves s as soon as room shows that it will have to, while there is little to move.
 func extend[T any](s, more []T, room int) []T {
-	if len(s)+len(more) > cap(s) {
+	if len(more) > 0 && max(len(s)+len(more), room*5/6) > cap(s) {
 		s = append(make([]T, 0, max(room, len(s)*3/2+len(more))), s...)
 	}
 	return append(s, more...)
