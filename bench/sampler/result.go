@@ -18,13 +18,14 @@ type result struct {
 	seconds   float64
 	summaries map[string]diagnose.Summary
 	ess, rhat float64 // the least bulk ESS and the greatest R-hat
+	tail      float64 // the least tail ESS: shown, since antithetic draws raise only the bulk's
 	note      string
 }
 
 func (r *result) rate() float64 { return r.ess / r.seconds }
 
 func (r *result) String() string {
-	return fmt.Sprintf("%s (%.0f in %.3g s%s)", round(r.rate()), r.ess, r.seconds, r.note)
+	return fmt.Sprintf("%s (%.0f, tail %.0f, in %.3g s%s)", round(r.rate()), r.ess, r.tail, r.seconds, r.note)
 }
 
 // summarize puts every sampler's draws through the same estimator. The files hold the chains in order.
@@ -53,11 +54,11 @@ func loadDraws(files ...string) (map[string][]float64, error) {
 
 // summarizeFit summarizes one of the fits whose draws follow each other in columns.
 func summarizeFit(seconds float64, columns map[string][]float64, fit int) *result {
-	r := &result{seconds: seconds, summaries: map[string]diagnose.Summary{}, ess: math.Inf(1)}
+	r := &result{seconds: seconds, summaries: map[string]diagnose.Summary{}, ess: math.Inf(1), tail: math.Inf(1)}
 	for name, all := range columns {
 		values := all[fit*chains*draws:]
 		s := diagnose.Summarize([]string{name}, [][]float64{values[:draws], values[draws : 2*draws]})[0]
-		r.summaries[name], r.ess, r.rhat = s, min(r.ess, s.ESSBulk), max(r.rhat, s.Rhat)
+		r.summaries[name], r.ess, r.tail, r.rhat = s, min(r.ess, s.ESSBulk), min(r.tail, s.ESSTail), max(r.rhat, s.Rhat)
 	}
 	return r
 }

@@ -11,10 +11,6 @@ import (
 	"github.com/taskfarm-hpc/farm/jobs/table"
 )
 
-func printScale(measure, ours, other string, ratio float64, target string) {
-	fmt.Printf("| %s | %s | %s | %s× | %s |\n", measure, ours, other, round(ratio), target)
-}
-
 // each compares the sum over fits of each one's least ESS, a second.
 func (b *bench) each() error {
 	fits := b.scaled(1000)
@@ -26,11 +22,11 @@ func (b *bench) each() error {
 	if err = cmp.Or(err, c.writeForPeers()); err != nil {
 		return err
 	}
-	summary, err := readSummary(r, "dataset", "ess_bulk", "mean", "mcse_mean")
+	summary, err := readSummary(r, "dataset", "ess_bulk", "ess_tail", "mean", "mcse_mean")
 	if err != nil {
 		return err
 	}
-	seconds, err := b.runNumPyro(c, "dense_e", 3*b.limit)
+	seconds, err := b.runNumPyro(c, "dense_e", 5*b.limit) // on this model the diagonal metric takes as long
 	if err != nil {
 		return fmt.Errorf("NumPyro's loop: %w", err)
 	}
@@ -39,23 +35,23 @@ func (b *bench) each() error {
 		return err
 	}
 	ours, peer := &result{seconds: r.seconds}, &result{seconds: seconds}
-	least, theirs := make([]float64, fits), make([]*result, fits)
+	least, theirs := make([]result, fits), make([]*result, fits)
 	for fit := range fits {
-		least[fit], theirs[fit] = math.Inf(1), summarizeFit(seconds, columns, fit)
-		peer.ess += theirs[fit].ess
+		least[fit], theirs[fit] = result{ess: math.Inf(1), tail: math.Inf(1)}, summarizeFit(seconds, columns, fit)
+		peer.ess, peer.tail = peer.ess+theirs[fit].ess, peer.tail+theirs[fit].tail
 	}
 	names, n := summary.Labels["variable"], summary.Numbers
 	for row, batch := range n["dataset"] {
 		fit, name := int(batch)-1, names.Levels[names.Codes[row]]
-		least[fit] = min(least[fit], n["ess_bulk"][row])
+		least[fit].ess, least[fit].tail = min(least[fit].ess, n["ess_bulk"][row]), min(least[fit].tail, n["ess_tail"][row])
 		if s := theirs[fit].summaries[name]; math.Abs(s.Mean-n["mean"][row]) > 5*math.Hypot(s.MCSEMean, n["mcse_mean"][row]) {
 			err = fmt.Errorf("batch %v: %s is %v against NumPyro's %v", batch, name, n["mean"][row], s.Mean)
 		}
 	}
-	for _, ess := range least {
-		ours.ess += ess
+	for _, fit := range least {
+		ours.ess, ours.tail = ours.ess+fit.ess, ours.tail+fit.tail
 	}
-	printScale(fmt.Sprintf("%d fits by --each, ESS/s", fits), ours.String(), "NumPyro's compiled loop: "+peer.String(), ours.rate()/peer.rate(), "4×")
+	fmt.Printf("| %d fits by --each, ESS/s | %v | NumPyro's compiled loop: %v | %s× | 4× |\n", fits, ours, peer, round(ours.rate()/peer.rate()))
 	return err
 }
 

@@ -87,7 +87,7 @@ func (r *run) write(w io.Writer, dir string, fitted *posterior) error {
 	if err != nil {
 		return err
 	}
-	p := &page{Style: style, Name: filepath.Base(absolute), Command: clip(strings.Join(r.Launch.Args, " "), 400), Status: r.status(), Fit: fitted}
+	p := &page{Style: style, Name: filepath.Base(absolute), Command: clip(strings.Join(r.Args, " "), 400), Status: r.status(), Fit: fitted}
 	if len(r.spans) > 0 {
 		p.Timeline, p.Account, p.Stragglers = r.timeline(), r.account(), r.stragglers()
 		p.Times = histogram("Tasks by time taken", r.sorted, timeTicks)
@@ -113,9 +113,9 @@ func (r *run) status() string {
 	case r.Stop != nil:
 		state = "Stopped: " + clip(cmp.Or(r.Stop.Error, r.Stop.Reason), 400)
 	}
-	started := "Started " + r.Launch.Time.Format("2 January 2006, 15:04 MST")
-	if r.Launch.JobID != "" {
-		started += " as SLURM job " + r.Launch.JobID
+	started := "Started " + r.Time.Format("2 January 2006, 15:04 MST")
+	if r.JobID != "" {
+		started += " as SLURM job " + r.JobID
 	}
 	if r.Launches > 1 {
 		started += fmt.Sprintf(", as launch %d of %d; times are for that launch", r.launchNumber, r.Launches)
@@ -134,8 +134,8 @@ func (r *run) facts(a *account) []fact {
 	if left := max(r.Tally.Total, r.commands.total) - r.done - len(r.failures) - r.cancelled; left > 0 && (r.Stop == nil || !r.Stop.Complete) {
 		facts = append(facts, fact{Value: commas(left), Label: "not finished"})
 	}
-	nodes := len(slices.Compact(slices.Sorted(slices.Values(r.Launch.Hosts))))
-	facts = append(facts, fact{Value: commas(len(r.Launch.Hosts)), Label: noun(len(r.Launch.Hosts), "rank") + " on " + counted(nodes, "node")})
+	nodes := len(slices.Compact(slices.Sorted(slices.Values(r.Hosts))))
+	facts = append(facts, fact{Value: commas(len(r.Hosts)), Label: noun(len(r.Hosts), "rank") + " on " + counted(nodes, "node")})
 	if a != nil {
 		facts = append(facts, fact{Value: duration(r.elapsed), Label: "elapsed"}, fact{Value: percent(a.Dead), Label: "dead time"},
 			fact{Value: commas(len(r.steals)), Label: noun(len(r.steals), "steal")})
