@@ -82,7 +82,7 @@ func (w *worker) run(t *taskfarm.Task, in input) (Usage, error) {
 	if err != nil || len(in.Command)+len(report.Result) > 1<<20 {
 		w.close() // a keeper that has grown would count towards later tasks' peak memory
 	}
-	if err != nil || report.Signalled || endsJobs(report) || bytes.Contains(tail.tail, []byte("Terminated")) { // as bash says of a child
+	if err != nil || report.Signalled || endsJobs(report, tail.tail) {
 		awaitStop(t.Context(), report.Signalled)
 	}
 	usage := Usage{Exit: report.Exit, Signal: report.Signal, CPU: report.CPU, PeakMemory: report.PeakMemory, Slot: slot}
@@ -132,8 +132,11 @@ func createLog(path string) (*os.File, error) {
 	return os.Create(path)
 }
 
-// endsJobs reports whether the task died of a signal with which SLURM ends a whole job.
-func endsJobs(r keeper.Report) bool {
+// endsJobs reports whether the task, or a command in it, died of a signal with which SLURM ends a whole job.
+func endsJobs(r keeper.Report, errorOutput []byte) bool {
+	if inSLURM && bytes.Contains(errorOutput, []byte("Terminated")) { // as bash says of a child
+		return true
+	}
 	signal := cmp.Or(r.Signal, syscall.Signal(r.Exit-128))
 	return r.Ending == keeper.Exited && (signal == syscall.SIGTERM || signal == syscall.SIGINT || signal == syscall.SIGUSR1)
 }
