@@ -39,9 +39,11 @@ func (f *Func[In, Out]) Map(ctx context.Context, farm *Farm, inputs []In, option
 //
 // It reads inputs on a goroutine of its own, only a little ahead of the results
 // that the caller has taken; inputs may block, and may be endless. An error of
-// type *[TaskError] is one task's, and the stream goes on. Any other error is
-// the last thing yielded. Leaving the loop early is like ending ctx: running
-// tasks are ended and, like the waiting ones, stay pending.
+// type *[TaskError] is one task's, and the stream goes on. Any other error, such
+// as a panic in inputs, is the last thing yielded.
+//
+// Leaving the loop early is like ending ctx: running tasks are ended and, like
+// the waiting ones, stay pending. Neither waits for inputs to reach its next yield.
 func (f *Func[In, Out]) Stream(ctx context.Context, farm *Farm, inputs iter.Seq[In], options ...Option) iter.Seq2[Result[In, Out], error] {
 	return func(yield func(Result[In, Out], error) bool) {
 		var r Result[In, Out]

@@ -31,3 +31,13 @@ func BenchmarkSubmit(b *testing.B) {
 		return nil
 	})
 }
+
+// The time for each task should not grow with their number.
+func BenchmarkCancelSubmits(b *testing.B) {
+	benchmark(b, func(ctx context.Context, f *Farm) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		crowd(ctx, f, b.N)
+		return nil
+	})
+}

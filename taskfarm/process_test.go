@@ -161,7 +161,7 @@ func TestKillingARankAtRandomLosesNothing(t *testing.T) {
 		for round := range 3 {
 			equal(t, errors.Join(os.RemoveAll(dir+".pids"), os.Mkdir(dir+".pids", 0o777)), nil)
 			p := start(t, l, "draw", dir, 1+round%2)
-			awaitRecords(t, dir, done+rng.IntN(30))
+			awaitRecords(t, dir, min(done+rng.IntN(30), draws-1)) // the survivors of a kill may have done nearly all
 			pids, _ := os.ReadDir(dir + ".pids")
 			pid, _ := strconv.Atoi(pids[rng.IntN(len(pids))].Name())
 			_ = syscall.Kill(pid, syscall.SIGKILL)

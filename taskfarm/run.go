@@ -19,8 +19,11 @@ import (
 //
 // When ctx ends on any rank the run stops: the contexts of program and of the
 // running tasks end, results that arrive within the grace period are kept, and
-// the other tasks stay pending. Under a launcher, a process can call Run once;
-// for more, use [comm.Run] and [Config.Comm].
+// the other tasks stay pending. If that leaves work undone the error is a
+// *[Stopped], which wraps the cause of rank 0's ctx.
+//
+// Under a launcher, a process can call Run once; for more, use [comm.Run] and
+// [Config.Comm].
 func Run(ctx context.Context, config Config, program func(context.Context, *Farm) error) error {
 	config, err := config.withDefaults()
 	if err != nil {
@@ -69,7 +72,7 @@ func (l *launch) direct(ctx context.Context, links *protocol.Links) (err error) 
 	defer stop(nil)
 	d := dispatch.Start(links, dispatch.Settings{
 		Folder: folder, GroupSize: c.GroupSize, RetryFailed: c.RetryFailed, AcceptChanges: c.AcceptChanges,
-		NoStealing: c.NoStealing, StopAt: c.StopAt, Grace: c.Grace, Launched: l.began, OnStop: stop,
+		NoStealing: c.NoStealing, StopAt: c.StopAt, Grace: c.Grace, Launched: l.began, Context: ctx, OnStop: stop,
 	})
 	if err == nil {
 		err = l.call(programCtx, &Farm{launch: l, links: links, dispatcher: d})

@@ -64,7 +64,8 @@ func (t *Task) Checkpoint(state any) error {
 
 // Restore decodes the last checkpoint into the variable that state points to,
 // and reports whether there was one. It is a collective: every member calls it,
-// and gets the same state.
+// and gets the same state. As in encoding/json, a map that state already holds
+// keeps its entries.
 func (t *Task) Restore(state any) (found bool, err error) {
 	var data []byte
 	if t.inner.Leads() {

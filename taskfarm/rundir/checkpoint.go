@@ -16,6 +16,8 @@ func (w *Writer) checkpointPath(id ID) string {
 // SaveCheckpoint durably replaces a task's state. Unlike the Writer's other
 // methods, the three for checkpoints may be called from any goroutine.
 func (w *Writer) SaveCheckpoint(id ID, state []byte) error {
+	w.saving[id[0]].Lock()
+	defer w.saving[id[0]].Unlock()
 	path := w.checkpointPath(id)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err

@@ -119,9 +119,11 @@ func StopFor(err error) *Stop {
 type Stopped struct {
 	Reason string
 	Signal syscall.Signal // SIGUSR1 if time ran out; zero for a failure such as a full disk
+	Cause  error          `cbor:"-"` // why the run's context ended, if that stopped it
 }
 
 func (s *Stopped) Error() string { return s.Reason }
+func (s *Stopped) Unwrap() error { return s.Cause }
 
 // Is makes a stop count as a cancellation.
 func (s *Stopped) Is(target error) bool { return target == context.Canceled }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -25,6 +26,7 @@ type Writer struct {
 	records         wire.Writer // the frame being filled
 	fresh, madeDir  bool
 
+	saving  [256]sync.Mutex // by an ID's first byte: two saves of one task share a draft
 	syncErr atomic.Pointer[error]
 	closing chan struct{}
 	closed  chan struct{}

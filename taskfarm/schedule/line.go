@@ -20,20 +20,30 @@ type entry[T any] struct {
 
 // A line is a row of tasks that is open at both ends.
 type line[T any] struct {
-	entries []entry[T]
-	tasks   int
+	store []entry[T] // empty before head
+	head  int
+	tasks int
 }
 
-func (l *line[T]) first() entry[T] { return l.entries[0] }
-func (l *line[T]) last() entry[T]  { return l.entries[len(l.entries)-1] }
+func (l *line[T]) entries() []entry[T] { return l.store[l.head:] }
+func (l *line[T]) first() entry[T]     { return l.store[l.head] }
+func (l *line[T]) last() entry[T]      { return l.store[len(l.store)-1] }
 
 func (l *line[T]) pushBack(e entry[T]) {
-	l.entries = append(l.entries, e)
+	if len(l.store) == cap(l.store) && l.head > len(l.store)/2 {
+		l.store, l.head = slices.Delete(l.store, 0, l.head), 0
+	}
+	l.store = append(l.store, e)
 	l.tasks += e.Len()
 }
 
 func (l *line[T]) pushFront(e entry[T]) {
-	l.entries = slices.Insert(l.entries, 0, e)
+	if l.head == 0 {
+		l.head = 1 + len(l.store)/2
+		l.store = slices.Concat(make([]entry[T], l.head), l.store)
+	}
+	l.head--
+	l.store[l.head] = e
 	l.tasks += e.Len()
 }
 
@@ -42,9 +52,10 @@ func (l *line[T]) popFront(n int) entry[T] {
 	e := l.first()
 	if n < e.Len() {
 		e.To = e.From + n
-		l.entries[0].From = e.To
+		l.store[l.head].From = e.To
 	} else {
-		shift(&l.entries)
+		l.store[l.head] = entry[T]{}
+		l.head++
 	}
 	l.tasks -= e.Len()
 	return e
@@ -52,12 +63,12 @@ func (l *line[T]) popFront(n int) entry[T] {
 
 // popBack takes at most n tasks, all from the last span.
 func (l *line[T]) popBack(n int) entry[T] {
-	e, end := l.last(), len(l.entries)-1
+	e, end := l.last(), len(l.store)-1
 	if n < e.Len() {
 		e.From = e.To - n
-		l.entries[end].To = e.From
+		l.store[end].To = e.From
 	} else {
-		l.entries = slices.Delete(l.entries, end, end+1)
+		l.store = slices.Delete(l.store, end, end+1)
 	}
 	l.tasks -= e.Len()
 	return e
@@ -67,7 +78,7 @@ func (l *line[T]) popBack(n int) entry[T] {
 func (l *line[T]) remove(chosen func(T, int) bool) int {
 	old := *l
 	*l = line[T]{}
-	for _, e := range old.entries {
+	for _, e := range old.entries() {
 		for from, i := e.From, e.From; i <= e.To; i++ {
 			if i < e.To && !chosen(e.Of, i) {
 				continue

@@ -84,7 +84,7 @@ func (n *network) checkNobodyIdlesNeedlessly() {
 	for i := range a.groups {
 		g := &a.groups[i]
 		idle = idle || g.isIdle()
-		for i, e := range g.held.entries {
+		for i, e := range g.held.entries() {
 			spare = spare || !e.batch.pinned && (i > 0 || e.Len() > 1)
 		}
 		if a.layout.Serial && g.held.tasks > 1 {

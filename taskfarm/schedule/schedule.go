@@ -184,7 +184,7 @@ func (s *Scheduler[T]) OutOfTime() bool {
 		}
 		for _, b := range a.late {
 			for _, q := range b.longest.items {
-				late = late || slices.ContainsFunc(q.entries, func(e entry[T]) bool { return s.wanted(e.Of) })
+				late = late || slices.ContainsFunc(q.entries(), func(e entry[T]) bool { return s.wanted(e.Of) })
 			}
 		}
 	}
@@ -202,7 +202,7 @@ func (s *Scheduler[T]) Oldest(group int) (Span[T], bool) {
 // Held yields the spans that a group holds, in running order.
 func (s *Scheduler[T]) Held(group int) iter.Seq[Span[T]] {
 	return func(yield func(Span[T]) bool) {
-		for _, e := range s.arenas[0].groups[group].held.entries {
+		for _, e := range s.arenas[0].groups[group].held.entries() {
 			if !yield(e.Span) {
 				return
 			}

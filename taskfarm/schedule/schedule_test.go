@@ -145,3 +145,17 @@ func TestTaskThatCannotFinishIsNotStarted(t *testing.T) {
 		t.Fatal("the run should be out of time")
 	}
 }
+
+// The time for each task should not grow with the queue that it returns to.
+func BenchmarkReturnToALongQueue(b *testing.B) {
+	s := New(func(int) bool { return true })
+	batch := s.Open(Layout{GroupSize: 1, Groups: 1}, time.Microsecond, false)
+	for i := range 100_000 {
+		s.Add(batch, Span[int]{i, 0, 1}, AnyGroup)
+	}
+	for b.Loop() {
+		for _, order := range s.Plan() {
+			s.Returned(0, order.Tasks)
+		}
+	}
+}

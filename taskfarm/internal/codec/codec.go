@@ -34,6 +34,7 @@ type Codec[T any] struct {
 func For[T any]() (Codec[T], error) {
 	switch t := reflect.TypeFor[T](); {
 	case marshalsItself(t):
+		return Codec[T]{}, Lossless(t)
 	case isNumber(t):
 		return Codec[T]{numberForm, int(t.Size())}, nil
 	case t.Kind() == reflect.String:
@@ -43,7 +44,6 @@ func For[T any]() (Codec[T], error) {
 	default:
 		return Codec[T]{}, Lossless(t)
 	}
-	return Codec[T]{}, nil
 }
 
 func isNumber(t reflect.Type) bool {

@@ -87,8 +87,22 @@ func TestEqualMapsHaveEqualBytes(t *testing.T) {
 	}
 }
 
+type Stamped struct {
+	time.Time
+	A int
+}
+
+type halfway []byte
+
+func (h halfway) MarshalBinary() ([]byte, error) { return append([]byte("v1"), h...), nil }
+
 func TestTypesThatWouldLoseDataAreRefused(t *testing.T) {
+	if _, err := For[Stamped](); err == nil {
+		t.Error("a value that inherits its encoding is accepted when it stands alone")
+	}
 	for want, value := range map[string]any{
+		".Stamped embeds":  struct{ Stamped }{},
+		"both or neither":  struct{ H halfway }{},
 		".b is unexported": struct{ A, b int }{},
 		".C is a chan":     []struct{ C chan int }{},
 		"is an interface":  map[string]any{},

@@ -37,6 +37,9 @@ func lossless(t reflect.Type, path string, seen map[reflect.Type]bool) error {
 	if marshalsItself(t) {
 		return ownMarshaler(t, path)
 	}
+	if marshalsOneWay(t) {
+		return fmt.Errorf("%s has a method to marshal or to unmarshal itself, and needs both or neither", path)
+	}
 	switch t.Kind() {
 	case reflect.Chan, reflect.Func, reflect.UnsafePointer, reflect.Uintptr:
 		return fmt.Errorf("%s is a %s, which means nothing in another process", path, t.Kind())
@@ -57,15 +60,28 @@ func lossless(t reflect.Type, path string, seen map[reflect.Type]bool) error {
 // ownMarshaler refuses a struct that only inherits its marshalling, as one that
 // embeds time.Time does: its other fields would be dropped.
 func ownMarshaler(t reflect.Type, path string) error {
-	if t.Kind() != reflect.Struct || t.NumField() < 2 {
+	if t.Kind() != reflect.Struct {
 		return nil
 	}
 	for f := range t.Fields() {
-		if f.Anonymous && marshalsItself(pointee(f.Type)) {
+		switch {
+		case !f.Anonymous || !marshalsItself(pointee(f.Type)):
+		case t.NumField() > 1:
 			return fmt.Errorf("%s embeds %s, whose encoding would stand for the whole: give that field a name", path, f.Type)
+		case pointee(f.Type) != t:
+			return ownMarshaler(pointee(f.Type), path+"."+f.Name)
 		}
 	}
 	return nil
+}
+
+// marshalsOneWay reports whether t would be written in one form and read in another.
+func marshalsOneWay(t reflect.Type) bool {
+	switch reflect.New(t).Interface().(type) {
+	case cbor.Marshaler, cbor.Unmarshaler, encoding.BinaryMarshaler, encoding.BinaryUnmarshaler:
+		return !marshalsItself(t)
+	}
+	return false
 }
 
 func pointee(t reflect.Type) reflect.Type {

@@ -5,16 +5,19 @@ import (
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
-// withdraw ends s's running tasks and forgets its waiting ones. They are not
-// recorded, so a later launch runs them.
-func (d *Dispatcher) withdraw(s *Submission) {
-	if s.withdrawn {
-		return
+// withdraw ends the submissions' running tasks and forgets their waiting ones.
+// They are not recorded, so a later launch runs them.
+func (d *Dispatcher) withdraw(submissions ...*Submission) {
+	unfinished := map[*Submission]bool{}
+	for _, s := range submissions {
+		if !s.withdrawn && s.open > 0 {
+			d.open -= s.open
+			unfinished[s] = true
+		}
+		s.withdrawn = true
 	}
-	s.withdrawn = true
-	d.open -= s.open
-	if s.open > 0 {
-		d.cancelHeld(func(of *Submission, _ rundir.ID) bool { return of == s })
+	if len(unfinished) > 0 {
+		d.cancelHeld(func(of *Submission, _ rundir.ID) bool { return unfinished[of] })
 	}
 }
 

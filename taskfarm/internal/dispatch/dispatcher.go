@@ -33,6 +33,7 @@ type Settings struct {
 	StopAt        time.Time
 	Grace         time.Duration
 	Launched      time.Time
+	Context       context.Context // the run's, on this rank
 	OnStop        func(cause error)
 }
 
@@ -86,6 +87,7 @@ func Start(links *protocol.Links, settings Settings) *Dispatcher {
 		books:     newBooks(),
 		services:  newServices(),
 	}
+	d.heedContext()
 	go d.loop()
 	return d
 }
@@ -98,7 +100,7 @@ func (d *Dispatcher) loop() {
 	ticker := time.NewTicker(tallyEvery)
 	defer ticker.Stop()
 	if !d.StopAt.IsZero() {
-		defer time.AfterFunc(time.Until(d.StopAt), func() { d.Halt(errWallTime) }).Stop()
+		defer time.AfterFunc(time.Until(d.StopAt), func() { d.do(func() { d.halt(errWallTime) }) }).Stop()
 	}
 	for d.accounts < len(d.leaders) {
 		select {
@@ -157,6 +159,7 @@ func (d *Dispatcher) receive(m comm.Message) {
 	case protocol.Returned:
 		d.onReturned(m.From, protocol.Unmarshal[int](m.Data))
 	case protocol.Halt:
+		d.heedContext() // which has more to say than the message
 		d.halt(new(protocol.Unmarshal[protocol.Stopped](m.Data)))
 	case protocol.Alive:
 		d.onAlive()

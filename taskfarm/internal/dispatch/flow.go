@@ -2,6 +2,9 @@ package dispatch
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -51,7 +54,8 @@ type Feed struct{ *flow }
 
 // Flow runs source on a new goroutine, and shows take each task that it adds,
 // once the task has ended. It returns when all are taken, take returns false,
-// ctx ends or the run stops; it does not wait for a blocked source.
+// ctx ends or the run stops. It waits for the source only if the submission has
+// a Length: any other may be blocked.
 func (d *Dispatcher) Flow(ctx context.Context, s *Submission, source func(Feed) error, take func(*Ended) bool) error {
 	if ctx.Err() != nil {
 		return d.interruption(ctx)
@@ -64,22 +68,36 @@ func (d *Dispatcher) Flow(ctx context.Context, s *Submission, source func(Feed) 
 	s.deliver = func(ended []Ended, err error) {
 		f.update(err, func() { f.ended = append(f.ended, ended) })
 	}
-	go func() {
-		err := source(Feed{f})
-		f.send()
-		f.update(err, func() { f.total = f.added })
-	}()
+	var feeding sync.WaitGroup
+	feeding.Go(func() { f.feed(source) })
 	defer func() {
 		f.over.Store(true)
 		signal(f.room)
 		d.do(func() { d.withdraw(s) })
+		if s.Length > 0 {
+			feeding.Wait() // it reads the caller's memory
+		}
 	}()
 	return f.consume(ctx, take)
 }
 
+// feed runs the source. Its panic would be out of the caller's reach here, so
+// that becomes the flow's error.
+func (f *flow) feed(source func(Feed) error) {
+	err := errors.New("reading the inputs ended its goroutine without returning")
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("reading the inputs: panic: %v\n\n%s", p, debug.Stack())
+		}
+		f.update(err, func() { f.total = f.added })
+	}()
+	err = source(Feed{f})
+	f.send()
+}
+
 // interruption returns why ctx ended, and notes it if that was the run's stop.
 func (d *Dispatcher) interruption(ctx context.Context) error {
-	if d.Cause() != nil {
+	if d.stopping() {
 		return d.CutShort()
 	}
 	return context.Cause(ctx)
@@ -124,7 +142,7 @@ func (f *flow) consume(ctx context.Context, take func(*Ended) bool) error {
 		case <-f.d.Ended():
 			last = true
 		case <-cancelled:
-			if f.d.Cause() == nil {
+			if !f.d.stopping() {
 				return context.Cause(ctx)
 			}
 			cancelled = nil // the run is stopping: results may still come

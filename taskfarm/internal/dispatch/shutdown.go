@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"errors"
 	"syscall"
 	"time"
@@ -27,8 +28,20 @@ type shutdown struct {
 	accounts   int
 }
 
-// Halt stops the run.
-func (d *Dispatcher) Halt(cause error) { d.do(func() { d.halt(cause) }) }
+func (d *Dispatcher) heedContext() {
+	if cause := context.Cause(d.Context); cause != nil {
+		d.halt(protocol.AsStopped(cause))
+	}
+}
+
+// stopping tells a submitter whose context has ended whether the whole run is
+// stopping. It may have heard that from the run's context before the dispatcher.
+func (d *Dispatcher) stopping() bool {
+	if d.Cause() == nil && d.Context.Err() != nil {
+		d.wait(d.heedContext)
+	}
+	return d.Cause() != nil
+}
 
 // Cause returns why the run is stopping, or nil if it is not.
 func (d *Dispatcher) Cause() error {

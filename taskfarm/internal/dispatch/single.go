@@ -10,9 +10,10 @@ import (
 // singles are the submissions of one task that have had no answer yet. Those
 // left when the run is over get its cause.
 type singles struct {
-	mu      sync.Mutex
-	waiting map[*Submission]struct{}
-	over    bool
+	mu       sync.Mutex
+	waiting  map[*Submission]struct{}
+	unwanted []*Submission // to be withdrawn
+	over     bool
 }
 
 // Single adds a bundle of one task that is a submission by itself. It calls done
@@ -38,8 +39,8 @@ func (d *Dispatcher) Single(ctx context.Context, b *Bundle, done func(*Ended, er
 	if !refused {
 		d.singles.waiting[s] = struct{}{}
 		unwatch = context.AfterFunc(ctx, func() {
-			if d.Cause() == nil { // or else the run is stopping, and the result may still come
-				d.do(func() { d.withdraw(s) })
+			if !d.stopping() { // or else the result may still come
+				d.withdrawSoon(s)
 				answer(nil, context.Cause(ctx))
 			}
 		})
@@ -49,6 +50,25 @@ func (d *Dispatcher) Single(ctx context.Context, b *Bundle, done func(*Ended, er
 		done(nil, d.interruption(ctx))
 	} else {
 		d.add(b)
+	}
+}
+
+// withdrawSoon gathers submissions, since one context often ends thousands, and
+// each withdrawal looks at every leased task.
+func (d *Dispatcher) withdrawSoon(s *Submission) {
+	all := &d.singles
+	all.mu.Lock()
+	all.unwanted = append(all.unwanted, s)
+	first := len(all.unwanted) == 1
+	all.mu.Unlock()
+	if first {
+		d.do(func() {
+			all.mu.Lock()
+			unwanted := all.unwanted
+			all.unwanted = nil
+			all.mu.Unlock()
+			d.withdraw(unwanted...)
+		})
 	}
 }
 

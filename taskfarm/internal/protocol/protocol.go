@@ -137,7 +137,7 @@ func AsStopped(cause error) *Stopped {
 	if s, ok := errors.AsType[*Stopped](cause); ok {
 		return s
 	}
-	return &Stopped{Reason: cause.Error()}
+	return &Stopped{Reason: cause.Error(), Cause: cause}
 }
 
 // An Account is where one rank's time went.

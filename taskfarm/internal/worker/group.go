@@ -20,6 +20,7 @@ type group struct {
 	reportEvery     time.Duration
 	tasks, verdicts *comm.Comm
 	epoch           uint64 // of the current task
+	aborted         uint64 // the latest epoch that a member has failed in
 }
 
 func (w *Worker) group(size int) *group {
@@ -41,7 +42,7 @@ func (w *Worker) assemble(t *Task, input []byte) {
 	if g.leads {
 		g.epoch++
 	}
-	if w.aborted == t.epochName() {
+	if g.aborted == g.epoch {
 		w.cause = errPeerFailed
 	}
 	first := 2*g.tasks.Rank() + 1
@@ -69,22 +70,16 @@ func (w *Worker) onJoin(data []byte) {
 
 // An Abort can overtake its Join, which comes from another rank, so the latest is kept.
 func (w *Worker) onAbort(epoch protocol.Epoch) {
-	if epoch.GroupSize != w.aborted.GroupSize || epoch.Number > w.aborted.Number {
-		w.aborted = epoch
-	}
-	if t := w.current; t != nil && t.group.size > 1 && t.epochName() == epoch {
+	g := w.group(epoch.GroupSize)
+	g.aborted = max(g.aborted, epoch.Number)
+	if t := w.current; t != nil && t.group == g && g.epoch == epoch.Number {
 		w.interrupt(errPeerFailed)
 	}
 }
 
-// epochName needs worker.mu, as abortPeers does.
-func (t *Task) epochName() protocol.Epoch {
-	return protocol.Epoch{GroupSize: t.GroupSize, Number: t.group.epoch}
-}
-
-// abortPeers ends the other members' contexts.
+// abortPeers ends the other members' contexts. It needs worker.mu.
 func (t *Task) abortPeers() {
-	links, name := t.worker.links, protocol.Marshal(t.epochName())
+	links, name := t.worker.links, protocol.Marshal(protocol.Epoch{GroupSize: t.GroupSize, Number: t.group.epoch})
 	for _, rank := range t.group.members {
 		if rank != links.World.Rank() {
 			protocol.Post(links.Orders, rank, protocol.Abort, name)
@@ -92,17 +87,21 @@ func (t *Task) abortPeers() {
 	}
 }
 
+// leaveGroup wakes the other members, if this one is the cause of a failure.
+func (t *Task) leaveGroup(r *protocol.Result) {
+	if r.Status == protocol.Done || r.Status == protocol.Bystander {
+		t.Group().Leave(nil)
+		return
+	}
+	t.worker.mu.Lock()
+	t.abortPeers()
+	t.worker.mu.Unlock()
+	t.Group().Leave(errors.New(r.Error))
+}
+
 // agree leaves in the leader's r the gravest status among the members, with
 // the first error of that kind. The leader goes on only when all have ended.
 func (w *Worker) agree(t *Task, r *protocol.Result) {
-	if r.Status == protocol.Done || r.Status == protocol.Bystander {
-		t.Group().Leave(nil)
-	} else {
-		w.mu.Lock()
-		t.abortPeers()
-		w.mu.Unlock()
-		t.Group().Leave(errors.New(r.Error))
-	}
 	value := r.Value
 	r.Value = nil
 	var mine wire.Writer

@@ -139,13 +139,16 @@ func (c *Call) runWithTimeout() ([]byte, error) {
 		defer close(done)
 		value, err = own.run()
 	}()
-	select {
-	case <-done:
-		c.began, c.ended = own.began, own.ended
-		return value, err
-	case <-time.After(t.Timeout + t.worker.Grace):
-		return nil, context.Cause(ctx)
+	for _, patience := range []time.Duration{t.Timeout, t.worker.Grace} { // their sum may overflow
+		select {
+		case <-done:
+			c.began, c.ended = own.began, own.ended
+			return value, err
+		case <-time.After(patience):
+		}
 	}
+	<-ctx.Done()
+	return nil, context.Cause(ctx)
 }
 
 // conclude settles how a task ended and, on a leader, reports it.
@@ -163,9 +166,17 @@ func (w *Worker) conclude(c *Call, value []byte, err error) {
 		x.closeOutput()
 	}
 	if t.group.size > 1 {
+		t.leaveGroup(&r)
+		if !t.Leads() {
+			w.mu.Lock()
+			w.retire(own) // first, because the verdict may end the run
+			w.mu.Unlock()
+			w.agree(t, &r)
+			return
+		}
 		w.agree(t, &r)
 	}
-	if t.group.leads && len(r.Value) >= protocol.BlobSize {
+	if len(r.Value) >= protocol.BlobSize {
 		_ = w.links.Reports.Send(0, protocol.Blob, r.Value) // as with Post, a failure has no audience
 		r.InBlob, r.Value = true, nil
 		c.Buffer, c.Scratch = bytes.Buffer{}, nil // too large to keep
@@ -173,12 +184,15 @@ func (w *Worker) conclude(c *Call, value []byte, err error) {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.retire(own)
+	w.record(&r, t.group.reportEvery)
+}
+
+// retire accounts for the current task, and lets it go. It needs w.mu.
+func (w *Worker) retire(took time.Duration) {
+	w.account.InTasks += took
+	w.account.Blocked += w.current.release()
 	w.current = nil
-	w.account.InTasks += own
-	w.account.Blocked += t.release()
-	if t.group.leads {
-		w.record(&r, t.group.reportEvery)
-	}
 }
 
 // judge decides what this member's error means.

@@ -118,6 +118,12 @@ func (t *Task) Progress(fraction float64) {
 
 // Checkpoint returns when the dispatcher has stored state, which it takes over.
 func (t *Task) Checkpoint(state []byte) error {
+	t.worker.mu.Lock()
+	leftBehind := t.worker.current != t
+	t.worker.mu.Unlock()
+	if leftBehind {
+		return errEnded // it would overwrite the next attempt's state
+	}
 	_, err := t.worker.ask(protocol.Checkpoint, protocol.Request{ID: t.ID, Data: state})
 	return err
 }

@@ -42,7 +42,6 @@ type Worker struct {
 	current   *Task
 	cause     error // why the current task was interrupted
 	cancelled map[rundir.ID]bool
-	aborted   protocol.Epoch
 	reporter
 	account     protocol.Account
 	activeSince time.Duration // zero while idle
