@@ -3,6 +3,7 @@ package model
 import (
 	"encoding/binary"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -104,14 +105,27 @@ func (b *builder) dataIn(roots ...graph.ID) (found []graph.ID) {
 // maxGroups bounds the time and memory spent on finding that rows do not repeat.
 const maxGroups = 1 << 17
 
+// fewGroups reports whether a key has at most limit values. If it has, some rows of a sample the size of
+// a few √limit are all but sure to be alike, so most data is turned down after a glance.
 func (b *builder) fewGroups(key []graph.ID, limit int) bool {
-	limit = min(limit, maxGroups)
-	groups := grouper{key: key, values: b.values}
-	b.values.Batches(b.rows, func(_ int, rows []int32) bool {
-		groups.assign(rows)
-		return len(groups.first) <= limit && len(key) > 0
-	})
-	return len(groups.first) <= limit
+	if limit = min(limit, maxGroups); limit < 1 || len(key) == 0 {
+		return limit >= 1
+	}
+	atMost := func(limit int, rows []int32) bool {
+		groups := grouper{key: key, values: b.values}
+		b.values.Batches(rows, func(_ int, rows []int32) bool {
+			groups.assign(rows)
+			return len(groups.first) <= limit
+		})
+		return len(groups.first) <= limit
+	}
+	sample, rng := make([]int32, 8*int(math.Sqrt(float64(limit)))), rand.New(rand.NewPCG(0, 0))
+	for i := range sample {
+		sample[i] = b.rows[rng.IntN(len(b.rows))]
+	}
+	slices.Sort(sample)
+	sample = slices.Compact(sample)
+	return atMost(len(sample)-1, sample) && atMost(limit, b.rows)
 }
 
 // A grouper numbers the distinct values of a key, which it tells apart by a 128-bit hash.

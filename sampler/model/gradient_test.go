@@ -56,6 +56,7 @@ var means = []string{
 	"sin(a*x1 + b) * cos(k*x2) + tan(p*unit)",
 	"expm1(a*x1) + tanh(b*x2) + erf(a*x3) + lgamma(k + pos)",
 	"inv_logit(a*x1) + log1p_exp(b*x2) + logit(p*unit)",
+	"a*exp(-k*pos)*cos(b*pos + s) + exp(a*x1)*exp(b*x2)",
 	"min(a, x1) + max(b*x2, a*x3) + max(0, b - x1)",
 	"(a + x1)^3 + (s + pos)^-2 + (s + pos)^1.7 + pos^b + pow(k, x1) + (s + unit)^(a*x1) + (a*pi)^dose",
 	"ifelse(x1 < a, b*(x1 - a), k*(x1 - a)^2)",
@@ -158,14 +159,11 @@ func randomSketch(r *rand.Rand, depth int) sketch {
 		{"(-X^2 / (1 + Y^2))", func(x, y float64) float64 { return -x * x / (1 + y*y) }},
 		{"log(inv_logit(X) * exp(cos(-Y)))", func(x, y float64) float64 { return math.Cos(y) - math.Log1p(math.Exp(-x)) }},
 		{"((1 + X^2)^tanh(Y))", func(x, y float64) float64 { return math.Pow(1+x*x, math.Tanh(y)) }},
-		{"(abs(X * pos) + sqrt(s * exp(sin(Y))))", nil},
+		{"(abs(-2*X) + sqrt(3*exp(sin(Y))))", func(x, y float64) float64 { return 2*math.Abs(x) + math.Sqrt(3*math.Exp(math.Sin(y))) }},
 		{"(X * Y + Y * X)", func(x, y float64) float64 { return 2 * x * y }},
 	}
 	form, x, y := forms[r.IntN(len(forms))], randomSketch(r, depth-1), randomSketch(r, depth-1)
 	return sketch{strings.NewReplacer("X", x.text, "Y", y.text).Replace(form.text), func(names map[string]float64) float64 {
-		if form.value == nil {
-			return math.Abs(x.value(names)*names["pos"]) + math.Sqrt(names["s"]*math.Exp(math.Sin(y.value(names))))
-		}
 		return form.value(x.value(names), y.value(names))
 	}}
 }

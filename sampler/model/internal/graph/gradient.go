@@ -109,9 +109,24 @@ func (r *reverse) chain(id ID, i int) ID {
 	if r.Is(partial, 0) {
 		return zero
 	}
-	amount := r.Mul(adjoint, partial)
+	amount := r.times(adjoint, partial)
 	if r.guarded[id] && r.Nodes[partial].Op != Const {
 		return r.Apply(Select, adjoint, amount, zero) // what has no effect adds 0, never 0·NaN
 	}
 	return amount
+}
+
+// times returns adjoint·partial. When the adjoint is u·v and the forward pass already has v·partial, as
+// it does for a product with an exponential, that saves a multiplication.
+func (r *reverse) times(adjoint, partial ID) ID {
+	c, v := r.Split(adjoint)
+	if n := r.Nodes[v]; n.Op == Mul && n.Axis == Rows {
+		for i, factor := range n.Args {
+			product, ok := r.find(Node{Op: Mul, Axis: Rows, Args: []ID{min(factor, partial), max(factor, partial)}})
+			if ok && int(product) < len(r.adjoints) && !r.guarded[product] {
+				return r.Mul(c, r.Mul(n.Args[1-i], product))
+			}
+		}
+	}
+	return r.Mul(adjoint, partial)
 }

@@ -73,6 +73,17 @@ func Open(p Program) *Graph {
 
 // Intern returns the node equal to n, adding it unsimplified if it is new.
 func (g *Graph) Intern(n Node) ID {
+	id, ok := g.find(n)
+	if !ok {
+		id = ID(len(g.Nodes))
+		g.known[string(g.key)] = id
+		g.Nodes, g.facts = append(g.Nodes, n), append(g.facts, g.deduce(n))
+	}
+	return id
+}
+
+// find looks a node up, and leaves its key in g.key.
+func (g *Graph) find(n Node) (ID, bool) {
 	key := append(g.key[:0], byte(n.Op))
 	key = binary.AppendUvarint(key, uint64(n.Axis))
 	key = binary.AppendUvarint(key, uint64(n.Ref))
@@ -82,12 +93,7 @@ func (g *Graph) Intern(n Node) ID {
 	}
 	g.key = key
 	id, ok := g.known[string(key)]
-	if !ok {
-		id = ID(len(g.Nodes))
-		g.known[string(key)] = id
-		g.Nodes, g.facts = append(g.Nodes, n), append(g.facts, g.deduce(n))
-	}
-	return id
+	return id, ok
 }
 
 func (g *Graph) deduce(n Node) facts {
