@@ -5,14 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
-
-	"github.com/taskfarm-hpc/farm/examples"
-	"github.com/taskfarm-hpc/farm/jobs/inference"
 )
 
 func TestFewEventsAmongManySortedRows(t *testing.T) {
@@ -58,24 +54,6 @@ func TestLargeLogisticNeedsNoFallback(t *testing.T) {
 	for _, name := range []string{"a", "beta[x1]", "beta[x2]", "beta[x3]"} {
 		mean, sd := whole.moments(t, name)
 		r.mustMatch(t, name, mean, sd)
-	}
-}
-
-// D_offset has a long tail along a curved ridge, which the shards' combination misses.
-func TestLongTailIsNotUnderstated(t *testing.T) {
-	dir := t.TempDir()
-	example, err := examples.Find("xpcs-closed")
-	if err == nil {
-		err = example.Write(dir, 5000)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	job := inference.Job{Model: filepath.Join(dir, "model.toml"), Settings: inference.Settings{Seed: 4}}
-	_, want := run(t, job).moments(t, "D_offset")
-	job.Shards = 4
-	if _, got := run(t, job).moments(t, "D_offset"); got < 0.94*want {
-		t.Errorf("the sd is %g with shards and %g without", got, want)
 	}
 }
 

@@ -161,3 +161,25 @@ func TestTheTargetsErrorIsReturned(t *testing.T) {
 		t.Errorf("error is %v", err)
 	}
 }
+
+// On this curved ridge most proposals count, yet Pareto k is usually 0.5 to 0.7.
+func TestWeightsOfInfiniteVarianceAreRefused(t *testing.T) {
+	ridge := function{2, func(x []float64) float64 {
+		off := (x[1] - math.Exp(x[0])) / 0.9
+		return 8*x[0] - math.Exp(x[0]) - off*off/2
+	}}
+	c, refused := correction(ridge), 0
+	c.Draws = 1000
+	for c.Seed = range uint64(12) {
+		outcome, err := c.Run(gaussian(t, []float64{2.08, 8}, 0.125, 1, 1, 8.8))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if outcome.Chains == nil {
+			refused++
+		}
+	}
+	if refused < 9 {
+		t.Errorf("only %d of 12 were refused", refused)
+	}
+}
