@@ -79,8 +79,8 @@ func withoutNumbers(s string) string {
 
 // tail returns the last lines of a task's output, without a terminal's colour codes.
 func tail(text rundir.Text) string {
-	var end lastBytes
-	if _, err := text.WriteTo(&end); err != nil {
+	end, err := text.Tail(tailBytes)
+	if err != nil {
 		return "(the output cannot be read: " + err.Error() + ")"
 	}
 	lines := strings.Split(strings.TrimRight(stripansi.Strip(string(end)), "\r\n"), "\n")
@@ -88,13 +88,4 @@ func tail(text rundir.Text) string {
 		lines = append([]string{"…"}, lines[max(0, len(lines)-tailLines):]...)
 	}
 	return strings.ToValidUTF8(strings.Join(lines, "\n"), "\ufffd")
-}
-
-// lastBytes keeps the end of what is written to it.
-type lastBytes []byte
-
-func (b *lastBytes) Write(p []byte) (int, error) {
-	*b = append(*b, p[max(0, len(p)-tailBytes):]...)
-	*b = (*b)[max(0, len(*b)-tailBytes):]
-	return len(p), nil
 }
