@@ -1,12 +1,14 @@
 export CGO_ENABLED = 0
+# On every command, so that builds and tests share one cache.
+export GOFLAGS += -trimpath
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
-BUILD = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS ?= linux-amd64 linux-arm64 linux-ppc64le darwin-arm64
 BENCHMARKS = sampler library shell inference interfaces simulation
 TEST = go run gotest.tools/gotestsum@v1.13.0 --format pkgname --format-hide-empty-pkg
 
-.PHONY: build example test race lint bench $(BENCHMARKS:%=bench-%) soak fuzz calibrate dist
+.PHONY: build example test race lint generate bench $(BENCHMARKS:%=bench-%) soak fuzz calibrate dist
 
 build:
 	$(BUILD) -o bin/taskfarm ./cmd/taskfarm
@@ -27,6 +29,9 @@ lint:
 	golangci-lint run
 	ruff check .
 	mypy
+
+generate:
+	go generate ./...
 
 bench: $(BENCHMARKS:%=bench-%)
 

@@ -34,7 +34,7 @@ func (u user) run(t *testing.T, dir, script string) string {
 func TestManual(t *testing.T) {
 	u := user{clone: t.TempDir(), bin: t.TempDir()}
 	u.run(t, "..", `tar -c --exclude=./.git --exclude=./.cache --exclude=./bin --exclude=./dist --exclude=./demo --exclude='./taskfarm-*' . | tar -x -C "$CLONE"
-		cd "$CLONE"; go install -trimpath ./cmd/taskfarm`)
+		cd "$CLONE"; go install ./cmd/taskfarm`)
 
 	pages, _ := filepath.Glob("*.md")
 	for _, page := range append(pages, "../README.md") {
