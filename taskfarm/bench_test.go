@@ -41,3 +41,10 @@ func BenchmarkCancelSubmits(b *testing.B) {
 		return nil
 	})
 }
+
+func BenchmarkGroupOfTwo(b *testing.B) {
+	benchmark(b, func(ctx context.Context, f *Farm) error {
+		_, err := square.Map(ctx, f, upTo(b.N), taskfarm.GroupSize(2))
+		return err
+	})
+}

@@ -78,7 +78,7 @@ func Start(links *protocol.Links, settings Settings) *Dispatcher {
 	d := &Dispatcher{
 		Settings: settings, links: links, origin: links.Origin.UnixNano(),
 		commands: make(chan func(), burst), ended: make(chan struct{}), done: make(chan struct{}),
-		singles:   singles{waiting: map[*Submission]struct{}{}},
+		singles:   singles{watches: map[<-chan struct{}]*watch{}},
 		scheduler: schedule.New(func(a attempt) bool { return !a.Submission.withdrawn }),
 		batches:   map[batchKey]*schedule.Batch[attempt]{},
 		estimates: map[batchKey]time.Duration{},

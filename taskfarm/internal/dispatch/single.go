@@ -11,78 +11,108 @@ import (
 // left when the run is over get its cause.
 type singles struct {
 	mu       sync.Mutex
-	waiting  map[*Submission]struct{}
-	unwanted []*Submission // to be withdrawn
+	watches  map[<-chan struct{}]*watch // by their context's Done
+	unwanted []*Submission              // to be withdrawn
 	over     bool
+}
+
+// A watch serves all that wait on one context. One for each would start as many
+// goroutines when it ends.
+type watch struct {
+	waiting map[*Submission]struct{}
+	stop    func() bool
 }
 
 // Single adds a bundle of one task that is a submission by itself. It calls done
 // once: when the task has ended, or with the reason why it will not. done must
 // not block.
 func (d *Dispatcher) Single(ctx context.Context, b *Bundle, done func(*Ended, error)) {
-	s, unwatch := b.Submission, func() bool { return false }
+	s := b.Submission
 	s.single = true
-	answer := func(ended []Ended, err error) {
-		if !d.singles.remove(s) {
-			return
-		}
-		if unwatch(); err != nil {
+	s.deliver = func(ended []Ended, err error) {
+		switch {
+		case !d.singles.remove(ctx, s):
+		case err != nil:
 			done(nil, err)
-		} else {
+		default:
 			done(&ended[0], nil)
 		}
 	}
-	s.deliver = answer
-
-	d.singles.mu.Lock()
-	refused := ctx.Err() != nil || d.singles.over
-	if !refused {
-		d.singles.waiting[s] = struct{}{}
-		unwatch = context.AfterFunc(ctx, func() {
-			if !d.stopping() { // or else the result may still come
-				d.withdrawSoon(s)
-				answer(nil, context.Cause(ctx))
-			}
-		})
-	}
-	d.singles.mu.Unlock()
-	if refused {
-		done(nil, d.interruption(ctx))
-	} else {
+	if d.watch(ctx, s) {
 		d.add(b)
+	} else {
+		done(nil, d.interruption(ctx))
 	}
 }
 
-// withdrawSoon gathers submissions, since one context often ends thousands, and
-// each withdrawal looks at every leased task.
-func (d *Dispatcher) withdrawSoon(s *Submission) {
+// watch makes s wait, or returns false if ctx or the run has ended.
+func (d *Dispatcher) watch(ctx context.Context, s *Submission) bool {
 	all := &d.singles
 	all.mu.Lock()
-	all.unwanted = append(all.unwanted, s)
-	first := len(all.unwanted) == 1
-	all.mu.Unlock()
-	if first {
-		d.do(func() {
-			all.mu.Lock()
-			unwanted := all.unwanted
-			all.unwanted = nil
-			all.mu.Unlock()
-			d.withdraw(unwanted...)
-		})
+	defer all.mu.Unlock()
+	if ctx.Err() != nil || all.over {
+		return false
 	}
+	w := all.watches[ctx.Done()]
+	if w == nil {
+		w = &watch{waiting: map[*Submission]struct{}{}}
+		w.stop = context.AfterFunc(ctx, func() {
+			if !d.stopping() { // or else the results may still come
+				d.giveUp(w, context.Cause(ctx))
+			}
+		})
+		all.watches[ctx.Done()] = w
+	}
+	w.waiting[s] = struct{}{}
+	return true
 }
 
-func (all *singles) remove(s *Submission) bool {
+// remove reports whether s was still waiting.
+func (all *singles) remove(ctx context.Context, s *Submission) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	_, waiting := all.waiting[s]
-	delete(all.waiting, s)
+	w := all.watches[ctx.Done()]
+	if w == nil {
+		return false
+	}
+	_, waiting := w.waiting[s]
+	if delete(w.waiting, s); len(w.waiting) == 0 {
+		w.stop()
+		delete(all.watches, ctx.Done())
+	}
 	return waiting
 }
 
-func (d *Dispatcher) abandonSingles() {
+// giveUp withdraws and answers all that wait on w. Withdrawals are gathered,
+// since each looks at every leased task, and thousands of contexts may end together.
+func (d *Dispatcher) giveUp(w *watch, cause error) {
+	all := &d.singles
+	all.mu.Lock()
+	left, first := slices.Collect(maps.Keys(w.waiting)), len(all.unwanted) == 0
+	all.unwanted = append(all.unwanted, left...)
+	all.mu.Unlock()
+	if first {
+		d.do(d.withdrawUnwanted)
+	}
+	for _, s := range left {
+		s.deliver(nil, cause)
+	}
+}
+
+func (d *Dispatcher) withdrawUnwanted() {
 	d.singles.mu.Lock()
-	left := slices.Collect(maps.Keys(d.singles.waiting))
+	unwanted := d.singles.unwanted
+	d.singles.unwanted = nil
+	d.singles.mu.Unlock()
+	d.withdraw(unwanted...)
+}
+
+func (d *Dispatcher) abandonSingles() {
+	var left []*Submission
+	d.singles.mu.Lock()
+	for _, w := range d.singles.watches {
+		left = slices.AppendSeq(left, maps.Keys(w.waiting))
+	}
 	d.singles.over = true
 	d.singles.mu.Unlock()
 	for _, s := range left {

@@ -17,6 +17,7 @@ type group struct {
 	members         []int
 	size            int
 	leads           bool
+	wakesGoroutines bool // it passes tasks on to peers in this process
 	reportEvery     time.Duration
 	tasks, verdicts *comm.Comm
 	epoch           uint64 // of the current task
@@ -31,12 +32,19 @@ func (w *Worker) group(size int) *group {
 		g.members = layout.Groups[g.number]
 		g.size, g.leads = len(g.members), g.members[0] == rank
 		g.tasks, g.verdicts = w.links.GroupComms(layout)
+		g.wakesGoroutines = g.tasks.Library() == "" && len(g.children()) > 0
 		w.groups[size] = g
 	}
 	return g
 }
 
-// assemble broadcasts a task down a binary tree of the members.
+// children are the ranks just below this one in a binary tree of the members.
+func (g *group) children() []int {
+	first := 2*g.tasks.Rank() + 1
+	return g.members[min(first, g.size):min(first+2, g.size)]
+}
+
+// assemble broadcasts a task down that tree.
 func (w *Worker) assemble(t *Task, input []byte) {
 	g := t.group
 	if g.leads {
@@ -45,8 +53,7 @@ func (w *Worker) assemble(t *Task, input []byte) {
 	if g.aborted == g.epoch {
 		w.cause = errPeerFailed
 	}
-	first := 2*g.tasks.Rank() + 1
-	if first >= g.size {
+	if len(g.children()) == 0 {
 		return
 	}
 	var inputs, join wire.Writer
@@ -55,7 +62,7 @@ func (w *Worker) assemble(t *Task, input []byte) {
 	s.Reduced = false
 	join.Int(int64(g.epoch))
 	s.Write(&join)
-	for _, rank := range g.members[first:min(first+2, g.size)] {
+	for _, rank := range g.children() {
 		protocol.Post(w.links.Orders, rank, protocol.Join, join) // they only read it
 	}
 }

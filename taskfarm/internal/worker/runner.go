@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -49,6 +50,11 @@ func (w *Worker) run() {
 		for i := range tasks {
 			if !w.next(&c, &tasks[i]) {
 				return
+			}
+			if c.Task.group.wakesGoroutines {
+				// The peers just woken are queued behind this goroutine, and another
+				// thread would wait some 60 µs before it took them.
+				runtime.Gosched()
 			}
 			value, err := w.attempt(&c)
 			w.conclude(&c, value, err)
