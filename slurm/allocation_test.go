@@ -35,6 +35,14 @@ func TestEveryLauncherReachesBothNodes(t *testing.T) {
 	}
 }
 
+func TestOpenMPIWithoutPMIIsRefusedWithTheFix(t *testing.T) {
+	c := startCluster(t)
+	output := c.exits(255, "TASKFARM_MPI_LIB=libmpi.so.40 srun --mpi=pmi2 --ntasks 2 squares", "srun --mpi=pmix")
+	if strings.Count(output, "cannot join them") != 1 || strings.Contains(output, "MPI_Init") {
+		t.Errorf("want the one refusal:\n%s", output)
+	}
+}
+
 func TestSrunWithoutMPIRunsNothing(t *testing.T) {
 	c := startCluster(t)
 	for _, command := range []string{"taskfarm run --out r -- touch {} ::: ran", "squares"} {

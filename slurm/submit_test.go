@@ -130,6 +130,15 @@ func TestGoProgramContinuesUnaided(t *testing.T) {
 	c.eachDoneOnce(c.journal("r"), 24)
 }
 
+func TestBenchCanBeSubmitted(t *testing.T) {
+	c := startCluster(t)
+	c.exits(255, "taskfarm submit -- bench --tasks 0", "--tasks from 1")
+	c.run("taskfarm submit --nodes 2 --repeat 1 --out r --wait -- bench --tasks 1 --task-time 1ms", "6 ranks")
+	c.until(queueIsEmpty)
+	c.run("cat r/slurm/*.json", `"outcome": "finished"`)
+	c.prints("ls slurm-*.out | wc -l", "1")
+}
+
 func TestUSR1StopsAJobCleanly(t *testing.T) {
 	c := startCluster(t)
 	for i, how := range []struct{ submit, scancel string }{

@@ -21,12 +21,16 @@ const (
 	mpich   = "MPICH"
 )
 
-const libraryVariable = "TASKFARM_MPI_LIB"
+const (
+	libraryVariable  = "TASKFARM_MPI_LIB"
+	threadSerialized = 2
+)
 
 // library is a loaded MPI: the addresses of its functions, and the constants in
 // which the two ABIs differ.
 type library struct {
 	path, abi string
+	handle    uintptr
 
 	world, byteType, anySource, ignoreStatus uintptr
 
@@ -109,7 +113,7 @@ func load(path string) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	lib := &library{path: path, abi: mpich, world: 0x44000000, byteType: 0x4c00010d, anySource: cInt(-2), ignoreStatus: 1}
+	lib := &library{path: path, handle: handle, abi: mpich, world: 0x44000000, byteType: 0x4c00010d, anySource: cInt(-2), ignoreStatus: 1}
 	symbols := map[string]*uintptr{
 		"MPI_Init_thread": &lib.initThread, "MPI_Finalize": &lib.finalize,
 		"MPI_Comm_rank": &lib.commRank, "MPI_Comm_size": &lib.commSize,
@@ -130,6 +134,22 @@ func load(path string) (*library, error) {
 }
 
 func cInt(n int) uintptr { return uintptr(n) }
+
+// speaksPMI reports whether Open MPI was built with SLURM's PMI 1 or 2, or Cray's.
+func (lib *library) speaksPMI() bool { return lib.hasComponent("pmix_s1", "pmix_s2", "pmix_cray") }
+
+// hasComponent asks Open MPI's tool interface, which works before Init. Every
+// component has a variable for its version.
+func (lib *library) hasComponent(names ...string) bool {
+	var begin func(required int32, provided *int32) int32
+	var find func(name string, index *int32) int32
+	purego.RegisterLibFunc(&begin, lib.handle, "MPI_T_init_thread")
+	purego.RegisterLibFunc(&find, lib.handle, "MPI_T_cvar_get_index")
+	if begin(threadSerialized, new(int32)) != 0 {
+		return true // Init will tell
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return find(name+"_major_version", new(int32)) == 0 })
+}
 
 // version is the first line of the library's description of itself.
 func (lib *library) version() string {

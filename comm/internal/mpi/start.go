@@ -11,7 +11,6 @@ package mpi
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"sync/atomic"
 
@@ -66,14 +65,10 @@ func start(launch launcher.Launch) (*library, error) {
 	if err != nil {
 		return nil, fmt.Errorf("started by %s: %w", launch.Kind, err)
 	}
-	if launch.Kind == launcher.Hydra && lib.abi != mpich {
+	// An Open MPI that cannot join its launcher would end the process, so ask first.
+	if lib.abi == openMPI && (launch.Kind == launcher.Hydra || launch.Kind == launcher.SrunPMI && !lib.speaksPMI()) {
 		return nil, mismatch(launch, lib)
 	}
-	if launch.Kind == launcher.SrunPMI && lib.abi == openMPI && launch.Rank == 0 {
-		// There is no asking it first, and if it cannot, it ends the process.
-		fmt.Fprintf(os.Stderr, "note: few builds of Open MPI can join %s; if this one fails, %s\n", launch.Kind, srunFix)
-	}
-	const threadSerialized = 2
 	var initThread func(argc, argv uintptr, required int32, provided *int32) int32
 	var commSize func(comm uintptr, size *int32) int32
 	purego.RegisterFunc(&initThread, lib.initThread)

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/taskfarm-hpc/farm/comm"
+	"github.com/taskfarm-hpc/farm/internal/cpus"
 	"github.com/taskfarm-hpc/farm/sampler/model"
 )
 
@@ -17,7 +18,7 @@ import (
 type rank struct {
 	Host       string
 	Cores      int
-	Mask       []int // the CPUs it may run on, where the system says
+	Mask       []int // the CPUs it may run on
 	Width      int
 	Binary     string // a hash
 	SeesMarker bool
@@ -26,7 +27,7 @@ type rank struct {
 func examineSelf(world *comm.Comm, marker string) rank {
 	_, err := os.Stat(marker)
 	return rank{
-		Host: world.Host(world.Rank()), Cores: comm.Cores(), Mask: affinity(),
+		Host: world.Host(world.Rank()), Cores: comm.Cores(), Mask: cpus.Allowed(0),
 		Width: model.Width(), Binary: binaryHash(), SeesMarker: err == nil,
 	}
 }
