@@ -13,7 +13,7 @@ const (
 	// DefaultMaxDepth bounds a tree at 1,023 leapfrog steps.
 	DefaultMaxDepth = 10
 	// DefaultTargetAccept is the mean acceptance that a tree's step size is tuned to.
-	DefaultTargetAccept = 0.85
+	DefaultTargetAccept = 0.9
 	// RetryTargetAccept is the target for a second try after too many divergences.
 	RetryTargetAccept = 0.97
 )

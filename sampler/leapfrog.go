@@ -41,10 +41,7 @@ func (z *point) energy() float64 {
 // stride holds the two coefficients of a leapfrog step.
 type stride struct{ kick, drift float64 }
 
-// plainStride is the textbook step of size e.
-func plainStride(e float64) stride { return stride{e / 2, e} }
-
-// tunedStride agrees with plainStride to second order, but turns a unit Gaussian
+// tunedStride agrees to second order with the textbook's e/2 and e, but turns a unit Gaussian
 // through the angle e with no energy error at all. So the step is limited by how
 // far the posterior is from Gaussian, and not by its dimension. Any coefficients
 // give a reversible step that keeps volume, so the draws stay exact.

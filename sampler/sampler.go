@@ -6,6 +6,7 @@
 // A chain leaves from a start, refits the metric in the windows of its warm-up,
 // and then makes each draw from one or more transitions. A transition is a NUTS
 // tree or, where the posterior proved nearly Gaussian, a glide of fixed length.
+// A shape is the nonlinear changes of variables that warm-up learns beside the metric.
 //
 // The package spends arithmetic to save gradients, which cost far more on real
 // data. Only the seed and the density's values decide anything, so ranks that

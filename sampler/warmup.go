@@ -81,48 +81,52 @@ func (c *Chain) tuned() bool {
 		w.Phase == tuningGlide && w.Window.Count >= glideTrial || w.Phase == tuningTree && w.Window.Count >= treeTrial
 }
 
-// endWindow judges the metric on draws that it has not seen, refits it, and
-// decides what comes next.
+// endWindow refits, and decides what comes next.
 func (c *Chain) endWindow() {
 	s, w := &c.state, &c.state.Warmup
-	n, d := w.Window.Count, len(c.z.x)
-	recent := len(w.Draws) - n
-	if n < windows[0] {
-		c.enter(tuningTree)
-		return
+	before, moved, drifting := w.Misfit, w.Window.Refusals < float64(w.Window.Count)/2, false
+	if w.Window.Count >= windows[0] { // a set warm-up may cut the last window short
+		drifting = c.refit()
 	}
-	c.lookAhead()
-	misfit := newCloud(s.Metric, w.Draws[recent:], w.Gradients[recent:]).misfit()
-	logDensity := w.Window.LogDensity / float64(n)
-	// At equilibrium a Gaussian's log density has the standard deviation √(d/2).
-	drifting := math.Abs(logDensity-w.LogDensity) > 2+2*math.Sqrt(float64(d)/2)
-	improving := misfit < w.Misfit/3
-	moved := w.Window.Refusals < float64(n)/2
-	from := 0
-	if drifting {
-		from = recent
-	}
-	if s.Iteration < maxFitting/2 && !c.mustStopFitting() && misfit > 0.05 && c.reshape(from) {
-		misfit, improving, w.Level = math.Inf(1), true, min(w.Level, 3)
-	}
-	c.setMetric(fitMetric(s.Metric, w.Draws[from:], w.Gradients[from:]))
-	w.Draws, w.Gradients = slices.Clone(w.Draws[recent:]), slices.Clone(w.Gradients[recent:])
-	w.LogDensity, w.Misfit, w.Window = logDensity, misfit, tally{}
-	s.Step.Age = min(s.Step.Age, 10)
-	if !(misfit < 10) {
-		s.Step.restart(&c.dynamics, &c.z, &c.spare)
-	}
-
 	last := w.Level == len(windows)-1
 	mayStop := s.Settings.Warmup == 0 || c.mustStopFitting()
 	switch {
-	case mayStop && moved && !drifting && !w.GlideFailed && misfit < gaussianMisfit(w.Level, d):
+	case mayStop && moved && !drifting && !w.GlideFailed && w.Misfit < gaussianMisfit(w.Level, len(c.z.x)):
 		c.enter(tuningGlide)
-	case c.mustStopFitting() || mayStop && last && !improving:
+	case c.mustStopFitting() || mayStop && last && !(w.Misfit < before/3):
 		c.enter(tuningTree)
 	case !last && (!drifting || s.Iteration > maxFitting/3):
 		w.Level++
 	}
+	w.Window = tally{}
+}
+
+// refit judges the metric on the window's draws, which it has not seen, and then
+// fits the shape and the metric again. It reports whether the chain is still on
+// its way to the posterior's bulk.
+func (c *Chain) refit() (drifting bool) {
+	s, w := &c.state, &c.state.Warmup
+	c.lookAhead()
+	recent := len(w.Draws) - w.Window.Count
+	w.Misfit = newCloud(s.Metric, w.Draws[recent:], w.Gradients[recent:]).misfit()
+	logDensity := w.Window.LogDensity / float64(w.Window.Count)
+	// At equilibrium a Gaussian's log density has the standard deviation √(d/2).
+	drifting = math.Abs(logDensity-w.LogDensity) > 2+2*math.Sqrt(float64(len(c.z.x))/2)
+	w.LogDensity = logDensity
+	from := 0
+	if drifting {
+		from = recent
+	}
+	if s.Iteration < maxFitting/2 && !c.mustStopFitting() && w.Misfit > 0.05 && c.reshape(from) {
+		w.Misfit, w.Level = math.Inf(1), min(w.Level, 3)
+	}
+	c.setMetric(fitMetric(s.Metric, w.Draws[from:], w.Gradients[from:]))
+	w.Draws, w.Gradients = slices.Clone(w.Draws[recent:]), slices.Clone(w.Gradients[recent:])
+	s.Step.Age = min(s.Step.Age, 10)
+	if !(w.Misfit < 10) {
+		s.Step.restart(&c.dynamics, &c.z, &c.spare)
+	}
+	return drifting
 }
 
 // gaussianMisfit is the misfit below which the posterior counts as nearly
