@@ -91,7 +91,7 @@ func (c *Chain) endWindow() {
 	last := w.Level == len(windows)-1
 	mayStop := s.Settings.Warmup == 0 || c.mustStopFitting()
 	switch {
-	case mayStop && moved && !drifting && !w.GlideFailed && w.Misfit < gaussianMisfit(w.Level, len(c.z.x)):
+	case mayStop && moved && !drifting && c.mayGlide():
 		c.enter(tuningGlide)
 	case c.mustStopFitting() || mayStop && last && !(w.Misfit < before/3):
 		c.enter(tuningTree)
@@ -127,6 +127,13 @@ func (c *Chain) refit() (drifting bool) {
 		s.Step.restart(&c.dynamics, &c.z, &c.spare)
 	}
 	return drifting
+}
+
+// mayGlide reports whether the posterior looks nearly Gaussian. A ridge that took
+// many bends is not straight at its ends, whatever the window's draws show.
+func (c *Chain) mayGlide() bool {
+	w := &c.state.Warmup
+	return !w.GlideFailed && len(c.state.Shape.Bends) <= maxBends/2 && w.Misfit < gaussianMisfit(w.Level, len(c.z.x))
 }
 
 // gaussianMisfit is the misfit below which the posterior counts as nearly
