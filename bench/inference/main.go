@@ -3,74 +3,30 @@
 package main
 
 import (
-	"flag"
 	"fmt"
-	"log"
-	"os"
-	"path/filepath"
 
-	"github.com/taskfarm-hpc/farm/examples"
-)
-
-var (
-	binary = flag.String("taskfarm", "bin/taskfarm", "the program to measure")
-	only   = flag.String("only", "", "run one part: group, rows or shards")
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
 func main() {
-	flag.Parse()
-	log.SetFlags(0)
-	parts := map[string]func(scratch) error{"group": group, "rows": manyRows, "shards": shards}
-	names := []string{"group", "rows", "shards"}
-	if *only != "" {
-		if names = []string{*only}; parts[*only] == nil {
-			log.Fatalf("there is no part %q", *only)
-		}
-	}
-	fmt.Println("| Measure | taskfarm | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|")
-	for _, name := range names {
-		dir, err := os.MkdirTemp("", "bench-inference")
-		if err == nil {
-			err = parts[name](scratch(dir))
-			os.RemoveAll(dir)
-		}
-		if err != nil {
-			log.Fatalf("%s: %v", name, err)
-		}
-	}
+	measure.Main(measure.Header,
+		measure.Part{Name: "group", Run: group}, measure.Part{Name: "rows", Run: manyRows}, measure.Part{Name: "shards", Run: shards})
 }
 
-func row(measure, ours, beside string, ratio float64, target string, met bool) {
-	verdict := map[bool]string{true: "yes", false: "**no**"}[met]
-	if target == "" {
-		verdict = ""
-	}
-	fmt.Printf("| %s | %s | %s | %.2f | %s | %s |\n", measure, ours, beside, ratio, target, verdict)
+func row(title, ours, beside string, ratio float64, target string, met bool) {
+	measure.Row(title, ours, beside, fmt.Sprintf("%.2f", ratio), target, met)
 }
 
-// scratch is a folder for one part's data and runs.
-type scratch string
-
-// example writes an example and returns its folder.
-func (s scratch) example(name string, rows int) (string, error) {
-	e, err := examples.Find(name)
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(string(s), fmt.Sprint(name, rows))
-	return dir, e.Write(dir, rows)
-}
-
-func group(s scratch) error {
-	dir, err := s.example("stretched", 1_000_000)
+func group(b *measure.Bench) error {
+	model, err := b.Example("stretched", 1_000_000)
 	if err != nil {
 		return err
 	}
-	one, err := sample(dir, "--chains", "1", "-j", "1")
+	one, err := sample(b, model, "--chains", "1", "-j", "1")
 	if err != nil {
 		return err
 	}
-	two, err := sample(dir, "--chains", "1", "-j", "2", "--group-size", "2")
+	two, err := sample(b, model, "--chains", "1", "-j", "2", "--group-size", "2")
 	if err != nil {
 		return err
 	}
@@ -79,15 +35,15 @@ func group(s scratch) error {
 	return nil
 }
 
-func manyRows(s scratch) error {
+func manyRows(b *measure.Bench) error {
 	const rows, columns = 10_000_000, 2
 	var runs [2]measured
 	for i, n := range []int{rows / 10, rows} {
-		dir, err := s.example("stretched", n)
+		model, err := b.Example("stretched", n)
 		if err != nil {
 			return err
 		}
-		if runs[i], err = sample(dir, "--chains", "1", "--warmup", "10", "--draws", "10", "-j", "2"); err != nil {
+		if runs[i], err = sample(b, model, "--chains", "1", "--warmup", "10", "--draws", "10", "-j", "2"); err != nil {
 			return err
 		}
 	}
@@ -98,20 +54,20 @@ func manyRows(s scratch) error {
 	return nil
 }
 
-func shards(s scratch) error {
+func shards(b *measure.Bench) error {
 	for _, c := range []struct {
 		name string
 		rows int
 	}{{"small", 1000}, {"logistic", 100_000}, {"student", 100_000}, {"stretched", 100_000}, {"poisson-60", 20_000}} {
-		dir, err := s.example(c.name, c.rows)
+		model, err := b.Example(c.name, c.rows)
 		if err != nil {
 			return err
 		}
-		whole, err := sample(dir)
+		whole, err := sample(b, model)
 		if err != nil {
 			return err
 		}
-		parts, err := sample(dir, "--shards", "4")
+		parts, err := sample(b, model, "--shards", "4")
 		if err != nil {
 			return err
 		}

@@ -2,15 +2,13 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"syscall"
-	"time"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 	"github.com/taskfarm-hpc/farm/jobs/table"
 )
 
@@ -23,21 +21,16 @@ type measured struct {
 
 func (m measured) rate() float64 { return m.leastESS / m.seconds }
 
-func sample(dir string, flags ...string) (m measured, err error) {
-	out := filepath.Join(dir, "run")
+func sample(b *measure.Bench, model string, flags ...string) (m measured, err error) {
+	out := filepath.Join(b.Dir, "run")
 	defer os.RemoveAll(out)
-	cmd := exec.Command(*binary, append([]string{"sample", filepath.Join(dir, "model.toml"), "--seed", "1", "--out", out}, flags...)...)
-	began := time.Now()
-	text, err := cmd.CombinedOutput()
-	m.seconds = time.Since(began).Seconds()
-	if err != nil && cmd.ProcessState.ExitCode() != 1 { // short chains fail their diagnostics
-		return m, fmt.Errorf("%w\n%s", err, text)
+	cost, err := b.Time(nil, append([]string{b.Taskfarm, "sample", model, "--seed", "1", "--out", out}, flags...)...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) { // short chains fail their diagnostics
+		return m, err
 	}
-	m.megabytes = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6
-	if runtime.GOOS == "linux" {
-		m.megabytes *= 1024
-	}
-	if text, err = os.ReadFile(filepath.Join(out, "timing.json")); err != nil {
+	m.seconds, m.megabytes = cost.Time.Seconds(), cost.Megabytes
+	text, err := os.ReadFile(filepath.Join(out, "timing.json"))
+	if err != nil {
 		return m, err
 	}
 	if m.leastESS, err = leastESS(filepath.Join(out, "summary.csv")); err != nil {
