@@ -3,13 +3,10 @@ package taskfarm
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
+	"github.com/taskfarm-hpc/farm/internal/executable"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/codec"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/identity"
 	"github.com/taskfarm-hpc/farm/taskfarm/internal/worker"
@@ -52,7 +49,7 @@ func Define[In, Out any](name string, fn func(*Task, In) (Out, error), options .
 	if err := cmp.Or(inErr, outErr); err != nil {
 		panic(fmt.Sprintf("taskfarm.Define(%q): %v", name, err))
 	}
-	f := &Func[In, Out]{definition: definition{name: name, version: executableHash}, seed: identity.Seed(name), in: in, out: out}
+	f := &Func[In, Out]{definition: definition{name: name, version: executable.Hash}, seed: identity.Seed(name), in: in, out: out}
 	_, f.identified = method[identified](new(In))
 	_, f.reduced = method[reduced[In]](new(In))
 	for _, option := range options {
@@ -118,18 +115,3 @@ func definedFunctions() map[string]worker.Function {
 	defer registry.Unlock()
 	return maps.Clone(registry.functions)
 }
-
-var executableHash = sync.OnceValues(func() (string, error) {
-	path, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := xxh3.New()
-	_, err = io.Copy(hash, file)
-	return fmt.Sprintf("executable %x", hash.Sum128().Bytes()), err
-})

@@ -1,16 +1,12 @@
 package doctor
 
 import (
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"sync"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/internal/cpus"
+	"github.com/taskfarm-hpc/farm/internal/executable"
 	"github.com/taskfarm-hpc/farm/sampler/model"
 )
 
@@ -25,26 +21,13 @@ type rank struct {
 }
 
 func examineSelf(world *comm.Comm, marker string) rank {
+	binary, _ := executable.Hash() // ranks that cannot read theirs are alike
 	_, err := os.Stat(marker)
 	return rank{
 		Host: world.Host(world.Rank()), Cores: comm.Cores(), Mask: cpus.Allowed(0),
-		Width: model.Width(), Binary: binaryHash(), SeesMarker: err == nil,
+		Width: model.Width(), Binary: binary, SeesMarker: err == nil,
 	}
 }
-
-var binaryHash = sync.OnceValue(func() string {
-	path, _ := os.Executable()
-	file, err := os.Open(path)
-	if err != nil {
-		return "unreadable"
-	}
-	defer file.Close()
-	hash := xxh3.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "unreadable"
-	}
-	return fmt.Sprintf("%016x", hash.Sum64())
-})
 
 // leaveMarker writes a file for the other ranks to look for: in the run folder or,
 // if a run would have to make that, in the nearest folder above it.
