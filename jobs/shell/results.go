@@ -28,7 +28,10 @@ func ownCells(cells []any, t Task) {
 		cells[2] = int(t.Signal)
 	}
 	cells[3], cells[4] = float64(t.Duration.Microseconds())/1e6, float64(t.CPU.Microseconds())/1e6
-	cells[5], cells[6], cells[7] = t.PeakMemory, t.Host, t.Attempts
+	if t.PeakMemory > 0 {
+		cells[5] = t.PeakMemory
+	}
+	cells[6], cells[7] = t.Host, t.Attempts
 }
 
 // columns numbers names in the order in which they are first seen.

@@ -49,7 +49,11 @@ func (l *launch) reportTrial(rest string) {
 	say("Trial: %d of %s tasks, spread over the list, succeeded", len(t.durations), humanize.Comma(int64(t.total)))
 	say("  time    %s a task (from %s to %s), with %.1f cores busy", console.Duration(mean),
 		console.Duration(slices.Min(t.durations)), console.Duration(slices.Max(t.durations)), t.cpu.Seconds()/t.wall.Seconds())
-	say("  memory  %s at most", humanize.IBytes(t.memory))
+	if t.memory > 0 {
+		say("  memory  %s at most", humanize.IBytes(t.memory))
+	} else {
+		say("  memory  too little to measure")
+	}
 	say("  The whole list needs about %s node-hours at %.3g tasks at once on a node: %s on these ranks.",
 		significant(hours*float64(nodes)/float64(groups)), float64(groups)/float64(nodes),
 		console.Duration(time.Duration(min(hours/float64(groups), 1e6)*float64(time.Hour))))

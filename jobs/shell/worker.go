@@ -29,7 +29,7 @@ type Usage struct {
 	Exit       int            `cbor:"1,keyasint,omitempty"` // 0 if a signal ended it
 	Signal     syscall.Signal `cbor:"2,keyasint,omitempty"`
 	CPU        time.Duration  `cbor:"3,keyasint,omitempty"` // user and system, over its whole tree
-	PeakMemory uint64         `cbor:"4,keyasint,omitempty"` // bytes
+	PeakMemory uint64         `cbor:"4,keyasint,omitempty"` // bytes; 0 if too small and brief to measure
 	Result     []byte         `cbor:"5,keyasint,omitempty"` // the JSON object it left in $TASKFARM_RESULT
 	LastWords  string         `cbor:"6,keyasint,omitempty"` // the last line of a failed task's error output
 	Slot       int            `cbor:"7,keyasint,omitempty"` // {%}; 0 if it never started
@@ -80,7 +80,7 @@ func (w *worker) run(t *taskfarm.Task, in input) (Usage, error) {
 	}
 	report, err := w.keeper.Run(t.Context(), w.request(t, in, late), stdout, stderr)
 	if err != nil || len(in.Command)+len(report.Result) > 1<<20 {
-		w.close() // a keeper that has grown would count towards later tasks' peak memory
+		w.close() // a keeper that has grown would hide later tasks' peak memory
 	}
 	if err != nil || report.Signalled || endsJobs(report, tail.tail) {
 		awaitStop(t.Context(), report.Signalled)
@@ -159,7 +159,7 @@ func (w *worker) failure(ctx context.Context, r keeper.Report) error {
 		return context.Cause(ctx) // even after an exit with 0: a script goes on when one of its commands is killed
 	case r.Problem != "":
 		return errors.New(r.Problem)
-	case r.Ending == keeper.OutOfMemory || w.job.Memory > 0 && r.PeakMemory > max(uint64(w.job.Memory), keeper.MemoryFloor):
+	case r.Ending == keeper.OutOfMemory || w.job.Memory > 0 && r.PeakMemory > uint64(w.job.Memory):
 		return fmt.Errorf("used more than the memory limit of %s", w.job.Memory)
 	case r.Signal != 0:
 		return fmt.Errorf("killed by %s", unix.SignalName(r.Signal))

@@ -47,15 +47,11 @@ type Report struct {
 	Exit       int
 	Signal     syscall.Signal
 	CPU        time.Duration // user and system, over the whole tree
-	PeakMemory uint64
-	Result     []byte // what it wrote to $TASKFARM_RESULT, cut after MaxResult+1 bytes
-	Signalled  bool   // the keeper got a signal, so the whole job is probably ending
-	Problem    string // why the command could not be started
+	PeakMemory uint64        // 0 if it was too brief for a sample and smaller than the keeper
+	Result     []byte        // what it wrote to $TASKFARM_RESULT, cut after MaxResult+1 bytes
+	Signalled  bool          // the keeper got a signal, so the whole job is probably ending
+	Problem    string        // why the command could not be started
 }
-
-// MemoryFloor bounds the keeper's own memory. The kernel counts that towards each task's peak, so
-// a smaller peak is only an upper limit.
-const MemoryFloor = 32 << 20
 
 // MaxResult is the size limit of a task's result file.
 const MaxResult = 16 << 20

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -179,6 +181,45 @@ func TestMemoryCountsTheWholeTreeAndSharedPagesOnce(t *testing.T) {
 	r, _ = run(t, k, Request{Command: `printf -v x %10000000s; for i in {1..12}; do (sleep 0.5; :) & done`, Memory: 90 << 20})
 	if r.Ending != Exited || r.PeakMemory < 10<<20 || r.CPU == 0 {
 		t.Errorf("twelve forks that share 10 MB: %+v", r)
+	}
+}
+
+func TestPeakMemoryIsTheTasksOwn(t *testing.T) {
+	k := start(t)
+	if r, _ := run(t, k, Request{Command: "sleep 0.2"}); r.PeakMemory > 4<<20 {
+		t.Errorf("sleep took %d bytes", r.PeakMemory)
+	}
+	if r, _ := run(t, k, Request{Command: "dd if=/dev/zero of=/dev/null bs=40000000 count=1"}); r.PeakMemory < 39e6 {
+		t.Errorf("a brief 40 MB took %d bytes", r.PeakMemory)
+	}
+}
+
+// The test's goroutines start processes from several threads.
+func TestBothWaysFindTheSameDescendants(t *testing.T) {
+	var pids string
+	for range 3 {
+		ctx, cancel := context.WithCancel(t.Context())
+		started, ended := make(chan string), make(chan struct{})
+		go func() {
+			defer close(ended)
+			runtime.LockOSThread()
+			k, output := start(t), &onLines{lines: 2}
+			output.do = func() { started <- output.String() }
+			_, _ = k.Run(ctx, Request{Command: escapers}, output, io.Discard)
+		}()
+		defer func() { cancel(); <-ended }()
+		pids += <-started
+	}
+	for name, finder := range map[string]func() func(process) []process{"the usual way": childFinder, "a scan": scanForChildren} {
+		found := descendants(finder())
+		for _, pid := range alive(pids) {
+			if !slices.ContainsFunc(found, func(p process) bool { return p.pid == pid }) {
+				t.Errorf("%s misses %d", name, pid)
+			}
+		}
+		if len(found) != 3*4 { // a keeper, bash and two sleeps each
+			t.Errorf("%s finds %+v", name, found)
+		}
 	}
 }
 

@@ -45,6 +45,7 @@ type server struct {
 	cpus    []int
 	signals chan os.Signal
 	tree    tree
+	ownPeak uint64 // bytes, when last looked up
 	buffer  []byte
 	unsent  []byte // frames: a short task's output and report wake the owner once
 }

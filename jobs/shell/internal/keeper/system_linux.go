@@ -3,8 +3,6 @@ package keeper
 import (
 	"bytes"
 	"os"
-	"strconv"
-	"strings"
 	"syscall"
 	"unsafe"
 
@@ -24,8 +22,7 @@ func keeperAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpg
 
 // abandoned reports whether a process belonged to this keeper, which was killed.
 func (k *Keeper) abandoned(pid int) bool {
-	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return bytes.Contains(environ, []byte(resultVariable+k.scratch+resultFile))
+	return bytes.Contains(readProc(pid, "environ"), []byte(resultVariable+k.scratch+resultFile))
 }
 
 func becomeReaper() error {
@@ -52,42 +49,4 @@ func setAffinity(cpus []int) error {
 		set.Set(cpu)
 	}
 	return unix.SchedSetaffinity(0, &set)
-}
-
-func allProcesses() (pids []int) {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer proc.Close()
-	names, _ := proc.Readdirnames(-1)
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
-// readProcess takes all it needs from one read of stat(5); a scan reads thousands of them.
-func readProcess(pid int) (p process, ok bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 22 {
-		return p, false
-	}
-	number := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
-	return process{pid: pid, parent: number(1), session: number(3), resident: uint64(number(21) * os.Getpagesize())}, true
-}
-
-// proportionalMemory counts each shared page as this process's fraction of it.
-func proportionalMemory(p process) uint64 {
-	rollup, _ := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/smaps_rollup")
-	_, after, _ := bytes.Cut(rollup, []byte("\nPss:"))
-	amount, _, _ := bytes.Cut(after, []byte("kB"))
-	if kB, err := strconv.ParseUint(string(bytes.TrimSpace(amount)), 10, 64); err == nil {
-		return kB << 10
-	}
-	now, _ := readProcess(p.pid) // an old kernel, or the process has ended
-	return now.resident
 }

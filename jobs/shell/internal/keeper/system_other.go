@@ -22,6 +22,14 @@ func setAffinity([]int) error                  { return nil }
 func taskAttributes(*int) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 func proportionalMemory(p process) uint64      { return p.resident }
 
+func ownPeak() uint64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail with these arguments
+	return uint64(usage.Maxrss) * maxrssUnit
+}
+
+func childFinder() func(process) []process { return scanForChildren() }
+
 func keeperAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func (k *Keeper) abandoned(pid int) bool {

@@ -162,7 +162,9 @@ func (t *task) reap() bool {
 			continue
 		}
 		t.report.CPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-		t.report.PeakMemory = max(t.report.PeakMemory, uint64(usage.Maxrss)*maxrssUnit)
+		if peak := uint64(usage.Maxrss) * maxrssUnit; t.passesOwnPeak(peak) {
+			t.report.PeakMemory = max(t.report.PeakMemory, peak)
+		}
 		if pid == t.pid {
 			t.tree.group, t.pid = pid, 0
 			t.unwatch(watchExit)
@@ -176,6 +178,16 @@ func (t *task) reap() bool {
 	}
 }
 
+// passesOwnPeak reports whether the kernel's figure for a process's peak memory means anything.
+// A process begins as a copy of the keeper, so the figure is never less than the keeper's own.
+func (s *server) passesOwnPeak(peak uint64) bool {
+	const slack = 1 << 20 // the kernel's counts are approximate
+	if peak > s.ownPeak+slack {
+		s.ownPeak = ownPeak()
+	}
+	return peak > s.ownPeak+slack
+}
+
 // sample measures the tree's memory, and reports whether only daemons remain of it.
 func (t *task) sample() (over bool) {
 	began := time.Now()
@@ -187,7 +199,7 @@ func (t *task) sample() (over bool) {
 	}
 	used := memory(members, t.report.PeakMemory, t.Memory)
 	t.report.PeakMemory = max(t.report.PeakMemory, used)
-	interval := min(time.Since(t.began)/4, 2*time.Second)
+	interval := min(time.Since(t.began)/2, 2*time.Second)
 	if t.Memory > 0 {
 		interval = min(interval, firstSample)
 		if used > t.Memory {
@@ -206,13 +218,13 @@ func (t *task) end(why Ending) {
 	t.report.Ending, t.killAt = why, time.Now()
 	if why != OutOfMemory {
 		t.killAt = t.killAt.Add(grace)
-		signalAll(t.tree.rescan(), syscall.SIGTERM)
+		signalAll(t.tree.members(), syscall.SIGTERM)
 	}
 }
 
 // finishOff kills what has outstayed the grace, and reports whether the tree is gone.
 func (t *task) finishOff(now time.Time) bool {
-	members := t.tree.rescan()
+	members := t.tree.members()
 	if !now.Before(t.killAt) {
 		signalAll(members, syscall.SIGKILL)
 	}

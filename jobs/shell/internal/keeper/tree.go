@@ -8,58 +8,47 @@ import (
 )
 
 type process struct {
-	pid, parent, session int
-	resident             uint64
+	pid, parent, session, threads int
+	resident                      uint64
 }
 
 // A tree finds the processes of the current task.
 type tree struct {
-	strangers map[int]bool // processes seen outside the keeper, which need not be read again
-	daemons   map[int]int  // the sessions of earlier tasks' daemons, by process
-	group     int          // the task's process group, once its leader has ended
+	daemons map[int]int // the sessions of earlier tasks' daemons, by process
+	group   int         // the task's process group, once its leader has ended
 }
 
-// members returns the keeper's descendants, less the daemons of earlier tasks.
+// members returns the keeper's descendants, less the daemons of earlier tasks. One whose parent ends
+// meanwhile may be missed, but never a child of the keeper, so an empty answer is certain.
 func (t *tree) members() []process {
-	strangers, children := map[int]bool{}, map[int][]process{}
-	self := os.Getpid()
+	spared := map[int]bool{}
+	for _, session := range t.daemons {
+		spared[session] = true
+	}
+	return slices.DeleteFunc(descendants(childFinder()), func(p process) bool { return spared[p.session] })
+}
+
+func descendants(children func(process) []process) []process {
+	below := children(process{pid: os.Getpid()})
+	for i := 0; i < len(below); i++ {
+		below = append(below, children(below[i])...)
+	}
+	return below
+}
+
+// scanForChildren reads every process of the node. With a keeper on each core that work is quadratic,
+// so it is only for systems that do not list a process's children.
+func scanForChildren() func(process) []process {
+	self, children := os.Getpid(), map[int][]process{}
 	for _, pid := range allProcesses() {
-		strangers[pid] = true
-		if t.strangers[pid] || pid == self {
-			continue
-		}
-		if p, ok := readProcess(pid); ok {
+		if p, ok := readProcess(pid); ok && pid != self {
 			if !adoptsOrphans && p.session == self {
 				p.parent = self
 			}
 			children[p.parent] = append(children[p.parent], p)
 		}
 	}
-	below := slices.Clone(children[self])
-	for i := 0; i < len(below); i++ {
-		delete(strangers, below[i].pid)
-		below = append(below, children[below[i].pid]...)
-	}
-	// A process whose parent ended during the scan may be ours: look again next time.
-	for parent, orphans := range children {
-		if _, known := strangers[parent]; parent != 0 && (!known || syscall.Kill(parent, 0) == syscall.ESRCH) {
-			for _, p := range orphans {
-				delete(strangers, p.pid)
-			}
-		}
-	}
-	t.strangers = strangers
-	spared := map[int]bool{}
-	for _, session := range t.daemons {
-		spared[session] = true
-	}
-	return slices.DeleteFunc(below, func(p process) bool { return spared[p.session] })
-}
-
-// rescan is members without trust in earlier scans, since process IDs are reused.
-func (t *tree) rescan() []process {
-	t.strangers = nil
-	return t.members()
+	return func(p process) []process { return children[p.pid] }
 }
 
 // spare sets daemons apart from later tasks.
@@ -116,6 +105,6 @@ func (s *server) killEverything() {
 		if err == syscall.ECHILD {
 			return
 		}
-		signalAll(s.tree.rescan(), syscall.SIGKILL)
+		signalAll(s.tree.members(), syscall.SIGKILL)
 	}
 }
