@@ -18,6 +18,7 @@ type builder struct {
 	values *graph.Evaluator
 	points int // of the quadrature rule being built
 	steps  int
+	dim    int // the number of coordinates
 
 	declared map[string]*prior
 	columns  map[string]graph.ID

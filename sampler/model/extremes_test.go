@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -122,6 +123,23 @@ func TestDensityBesideABound(t *testing.T) {
 	for _, side := range []float64{-1, 1} {
 		if got := drop(t, d, []float64{50 * side}, []float64{60 * side}); !near(got, 1, 1e-12) {
 			t.Errorf("the log density drops by %v, want 1", got)
+		}
+	}
+}
+
+func TestAConstantZeroSwitchesOffAnUndefinedTerm(t *testing.T) {
+	table := tableOf(map[string]any{"x": []float64{-1, 0, 2}, "y": []float64{1, 2, 3}})
+	x := []float64{0.5}
+	for _, form := range []string{"normal(%s, 1)", "cauchy(%s, 1)", "poisson_log(%s)"} {
+		model := func(mean string) *Data {
+			return bind(t, file("[constants]; k = 0", `a = "flat()"`, `y = "`+strings.Replace(form, "%s", mean, 1)+`"`), table)
+		}
+		for _, mean := range []string{"a + 0*log(x)", "a + k*a*log(x)", "a + a*log(x)*k", "a + k*log(k)"} {
+			d := model(mean)
+			if got, want := logLikelihood(d, x), logLikelihood(model("a"), x); !near(got, want, 1e-14) {
+				t.Errorf("%s of %s: log likelihood %v, want %v", form, mean, got, want)
+			}
+			checkAt(t, d, x)
 		}
 	}
 }

@@ -74,6 +74,42 @@ func (r *grid) integrate(g *graph.Graph, f graph.ID) graph.ID {
 	if r.adjacent {
 		return g.Gather(stretches, r.to)
 	}
-	running := g.Intern(graph.Node{Op: graph.Cumulative, Axis: r.limits, Args: []graph.ID{stretches}})
-	return g.Sub(g.Gather(running, r.to), g.Gather(running, r.from))
+	between := func(running graph.ID) graph.ID { return g.Sub(g.Gather(running, r.to), g.Gather(running, r.from)) }
+	if !hasSteepTails(g, f) {
+		return between(cumulative(g, stretches))
+	}
+	// A difference keeps its digits only if the sums start in the nearer tail, and a peak has two.
+	n := g.Lengths[r.limits]
+	below := r.sumInOrder(g, stretches, func(i int) int { return i + 1 }, 0)
+	above := r.sumInOrder(g, stretches, func(i int) int { return n + 1 - i }, -1)
+	lowerTail := g.Apply(graph.Less, g.Apply(graph.Abs, below), g.Apply(graph.Abs, above))
+	return g.Apply(graph.Select, g.Gather(lowerTail, r.from), between(below), g.Neg(between(above)))
+}
+
+func cumulative(g *graph.Graph, x graph.ID) graph.ID {
+	return g.Intern(graph.Node{Op: graph.Cumulative, Axis: g.AxisOf(x), Args: []graph.ID{x}})
+}
+
+// sumInOrder moves each stretch to a place, takes running sums, and reads them at an offset from that place.
+// No stretch may go before place 2: sums start at the smaller end, and the zeros make that the first.
+func (r *grid) sumInOrder(g *graph.Graph, stretches graph.ID, place func(i int) int, offset int) graph.ID {
+	n := g.Lengths[r.limits]
+	to, from := make([]float64, n), make([]float64, n)
+	for i := range n {
+		to[i], from[i] = float64(place(i)), float64(place(i)+offset)
+	}
+	moved := g.Scatter(g.NewAxis(n+2), stretches, g.Table(r.limits, to))
+	return g.Gather(cumulative(g, moved), g.Table(r.limits, from))
+}
+
+// hasSteepTails reports whether an integrand can fall off faster than a power of its variable.
+func hasSteepTails(g *graph.Graph, f graph.ID) (steep bool) {
+	g.Walk(func(id graph.ID) bool {
+		if n := g.Nodes[id]; n.Axis != graph.Scalar && (n.Op == graph.Exp || n.Op == graph.InvLogit) {
+			_, v := g.Split(n.Args[0])
+			steep = steep || g.Varies(v) || g.Nodes[v].Op != graph.LogOrFloor
+		}
+		return !steep
+	}, f)
+	return steep
 }

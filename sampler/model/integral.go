@@ -3,21 +3,12 @@ package model
 import (
 	"maps"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/integrate/quad"
 
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
-	"github.com/taskfarm-hpc/farm/sampler/model/internal/spec"
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/syntax"
 )
-
-// An integral is kept with a second estimate, from twice as many points, to check it against.
-type integral struct {
-	at          *spec.Entry
-	source      string
-	used, finer graph.ID
-}
 
 // An integrator builds one integral with one rule.
 type integrator struct {
@@ -40,8 +31,9 @@ func (b *builder) integral(s scope, e *syntax.Expr) graph.ID {
 	used := in.integrate(e.Args[0])
 	if s.integrals == 0 { // an inner integral is refined and checked with the outer
 		b.points, in.scope.trace = 2*b.spec.Points, nil
-		b.integrals = append(b.integrals, integral{s.at, e.Source, used, in.integrate(e.Args[0])})
+		finer := in.integrate(e.Args[0])
 		b.points = b.spec.Points
+		b.integrals = append(b.integrals, integral{s.at, e.Source, b.points, used, finer, in.swept(e.Args[0])})
 	}
 	return used
 }
@@ -62,6 +54,14 @@ func (in integrator) unknown() graph.ID { return in.g.Leaf(graph.Input, graph.Sc
 func (in integrator) probe(e *syntax.Expr) graph.ID {
 	in.scope.trace, in.scope.condition = nil, true
 	return in.at(in.unknown(), e)
+}
+
+// swept builds the integrand over the interval from 0 to 1, whose variable is an input after the last parameter.
+func (in integrator) swept(f *syntax.Expr) graph.ID {
+	g, width := in.g, in.g.Sub(in.to, in.from)
+	in.scope.condition = true
+	t := g.Add(in.from, g.Mul(g.Leaf(graph.Input, graph.Scalar, in.dim), width))
+	return g.Mul(width, in.at(t, f))
 }
 
 func (in integrator) usesVariable(e *syntax.Expr) (uses bool) {
@@ -130,40 +130,4 @@ func (in integrator) eachRow(f *syntax.Expr) graph.ID {
 		sum = g.Add(sum, g.Times(weights[i]*crowding*math.Pow(s, crowding-1), in.at(t, f)))
 	}
 	return g.Apply(graph.Select, width, g.Mul(width, sum), g.Const(0))
-}
-
-// integralTolerance is the relative error allowed in an integral.
-const integralTolerance = 1e-6
-
-// CheckIntegrals returns an error if, at the unconstrained point x, an integral changes when its rule is
-// refined. It looks at up to 20,000 rows, spread through the data, and takes milliseconds.
-func (d *Data) CheckIntegrals(x []float64) (err error) {
-	if len(d.integrals) == 0 {
-		return nil
-	}
-	var sample []int32
-	for few := range slices.Chunk(d.rows, (len(d.rows)+19_999)/20_000) {
-		sample = append(sample, few[len(sample)*7919%len(few)])
-	}
-	values := d.evaluator()
-	values.SetInput(x)
-	for _, in := range d.integrals {
-		values.Batches(sample, func(_ int, rows []int32) bool {
-			used, finer := values.Value(in.used), values.Value(in.finer)
-			// An integrand that changes sign can leave next to nothing, so errors are also set against the largest.
-			floor := 1e-6 * max(slices.Max(finer), -slices.Min(finer), 0)
-			if math.IsNaN(floor) {
-				floor = 0
-			}
-			for i, want := range finer {
-				if got := graph.At(used, i); math.Abs(got-want) > integralTolerance*max(math.Abs(want), floor) {
-					err = in.at.Errorf("%s is not accurate: it is %.8g, but %.8g with twice the points, for %s; "+
-						"raise quadrature_points at the top of the model, or split the integral where its integrand is not smooth",
-						in.source, got, want, d.table.locate(rows[min(i, len(rows)-1)]))
-				}
-			}
-			return err == nil
-		})
-	}
-	return err
 }

@@ -58,8 +58,14 @@ func TestCoarseQuadratureIsReportedAndCanBeRefined(t *testing.T) {
 func TestSmallIntegralsKeepTheirDigits(t *testing.T) {
 	from := column(90, func(i int) float64 { return float64(i) })
 	for integral, logValue := range map[string]func(a float64) float64{
-		"exp(-v*t), t, from, from + 2":           func(a float64) float64 { return math.Log(-math.Expm1(-2)) - a },
-		"exp(v*t), t, from, from + 2":            func(a float64) float64 { return math.Log(math.Expm1(2)) + a },
+		"exp(-v*t), t, from, from + 2": func(a float64) float64 { return math.Log(-math.Expm1(-2)) - a },
+		"exp(v*t), t, from, from + 2":  func(a float64) float64 { return math.Log(math.Expm1(2)) + a },
+		"exp(-v*abs(t - 45)), t, from, from + 2": func(a float64) float64 {
+			if a == 44 {
+				return math.Log(-2 * math.Expm1(-1))
+			}
+			return math.Log(-math.Expm1(-2)) - max(a-45, 43-a)
+		},
 		"exp(-v*abs(t - 45)), t, from, from + 1": func(a float64) float64 { return math.Log(-math.Expm1(-1)) - max(a-45, 44-a) },
 	} {
 		table := tableOf(map[string]any{"from": from, "y": column(90, func(i int) float64 { return logValue(from[i]) })})
@@ -68,5 +74,18 @@ func TestSmallIntegralsKeepTheirDigits(t *testing.T) {
 			t.Errorf("%s: log likelihood %v", integral, got)
 		}
 		checkAt(t, d, []float64{1.1})
+	}
+}
+
+func TestAPeakBetweenThePointsIsReported(t *testing.T) {
+	for _, limits := range []string{"0, 10", "0, 10 + dose", "v - 3, 10 + unit"} {
+		for _, width := range []string{"0.01", "0.001", "0.0003"} {
+			d := bind(t, file("", `v = "flat()"`, `y = "normal(integral(0.1 + exp(-((t - v)/`+width+`)^2)/`+width+`, t, `+limits+`), 1)"`), assorted(50))
+			for _, center := range []float64{3.137, 4.5, 6.71} {
+				if d.CheckIntegrals([]float64{center}) == nil {
+					t.Errorf("a peak of width %s at %v, within %s, passes", width, center, limits)
+				}
+			}
+		}
 	}
 }

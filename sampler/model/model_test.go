@@ -63,6 +63,7 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{`[define]; m = "a + hieght"`, a, `y = "normal(m, 1)"`, `line 2: m: "hieght" is not a column of the data`},
 		{"", a, `y = "normal(a*x1 + X1, 1)"`, `the model uses both x1 and X1, but the data has only a column "x1"`},
 		{"", a, `y = "normal(expp(a), 1)"`, `line 5: y: unknown function "expp"; did you mean "exp"?`},
+		{"", a, `y = "normal(a*(town == s1), 1)"`, `a label needs quotes, as in town == 's1'`},
 		{"", a, `y = "flat()"`, "flat is a prior only"},
 		{"", a, `"y - a" = "normal(0, 1)"`, "a is a parameter"},
 		{"", a, `y = "normal(x1 > a, 1)"`, "x1 > a compares parameters"},

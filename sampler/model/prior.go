@@ -23,15 +23,14 @@ type prior struct {
 
 // declare gives the parameters their coordinates in the file's order, and builds their priors.
 func (b *builder) declare() {
-	offset := 0
 	for _, from := range b.spec.Parameters {
-		p := &prior{Parameter: Parameter{Name: from.Name, Offset: offset, Over: from.By, Prior: from.Expr.Source}, value: absent}
+		p := &prior{Parameter: Parameter{Name: from.Name, Offset: b.dim, Over: from.By, Prior: from.Expr.Source}, value: absent}
 		if s := b.setOf(from); s != nil {
 			p.axis, p.Labels = s.axis, s.labels
 		}
-		p.input = b.g.Leaf(graph.Input, p.axis, offset)
+		p.input = b.g.Leaf(graph.Input, p.axis, b.dim)
 		b.declared[p.Name] = p
-		offset += p.size()
+		b.dim += p.size()
 	}
 	for _, from := range b.spec.Parameters {
 		b.prior(from)

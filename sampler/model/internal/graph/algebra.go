@@ -79,8 +79,12 @@ func (g *Graph) rank(id ID) int64 {
 	return 2<<32 + int64(id)
 }
 
-// fixed makes only the simplifications that keep every bit.
+// fixed makes only the simplifications that keep every bit, but for one: as among varying nodes, a constant 0
+// switches off what it multiplies, even where that is undefined.
 func (g *Graph) fixed(op Op, args []ID) ID {
+	if op == Mul && (g.Is(args[0], 0) || g.Is(args[1], 0)) {
+		return g.Spread(max(g.AxisOf(args[0]), g.AxisOf(args[1])), g.Const(0))
+	}
 	var values [3]float64
 	constant := true
 	for i, arg := range args {

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -120,9 +121,17 @@ func (f *finder) find(at *Entry, bound string, list ...*syntax.Expr) {
 			f.find(at, bound+" "+e.Args[1].Name, e.Args[0])
 			f.find(at, bound, e.Args[2:]...)
 		default:
+			sound := f.err == nil
 			f.find(at, bound, e.Args...)
+			if sound && f.err != nil && comparesNames(e) && f.has[e.Args[0].Name] {
+				f.err = fmt.Errorf("%w; a label needs quotes, as in %s %s '%s'", f.err, e.Args[0].Name, e.Name, e.Args[1].Name)
+			}
 		}
 	}
+}
+
+func comparesNames(e *syntax.Expr) bool {
+	return e.Kind == syntax.Call && (e.Name == "==" || e.Name == "!=") && e.Args[0].Kind == syntax.Name && e.Args[1].Kind == syntax.Name
 }
 
 func (f *finder) resolve(at *Entry, bound, name string) {
