@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -62,11 +63,12 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if s.check {
-		return s.job.Check()
+		return s.job.Check(s.out)
 	}
 	defer inference.TuneCollector()()
 	var outcome *inference.Outcome
 	var dir string
+	_, absent := os.Lstat(s.out)
 	retry := func(c *taskfarm.Config) { c.RetryFailed = true } // what fails a chain is the machine, not the input
 	err := s.run(cmd, retry, func(ctx context.Context, f *taskfarm.Farm) (err error) {
 		if outcome, err = s.job.Run(ctx, f); err == nil && !outcome.Passed {
@@ -78,6 +80,9 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 	switch {
 	case errors.Is(err, context.Canceled) && dir != "":
 		return fmt.Errorf("%w; to go on, repeat the command with --out %s --resume", err, dir)
+	case errors.Is(err, inference.ErrNoStart) && dir != "" && errors.Is(absent, fs.ErrNotExist):
+		// This launch made the folder, which holds only failed searches, and would refuse the mended model.
+		return errors.Join(err, os.RemoveAll(dir))
 	case outcome == nil:
 	case !s.quiet:
 		outcome.Print(os.Stderr)

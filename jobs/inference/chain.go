@@ -27,9 +27,9 @@ func (w chainWork) doomed(t trace) bool {
 
 // trace is what a chain leaves.
 type trace struct {
-	Points                        packed // unconstrained, one draw after another
-	Stats                         packed // statsWidth for each draw
-	Variances                     packed
+	Points                        []float64 // unconstrained, one draw after another
+	Stats                         []float64 // statsWidth for each draw
+	Variances                     []float64
 	StepSize                      float64
 	Warmup, Divergent, AtMaxDepth int
 	Runaway                       []int

@@ -22,6 +22,7 @@ type dataSet struct {
 type loaded struct {
 	*table.Data
 	forModel *model.Table
+	advice   string // for its Faults
 }
 
 // dataSets reads a file that --each must split. Other files wait until they are needed.
@@ -57,15 +58,26 @@ func (ft fitter) load(path string) (*loaded, error) {
 		}
 		request.Labels, request.Lenient = append(slices.Clone(request.Labels), ft.Each), true
 	}
+	advice := textAdvice(file, request.Numbers)
 	data, err := file.Load(request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, advice)
 	}
 	t := &model.Table{Name: path, Header: file.Columns(), Rows: data.Rows, Numbers: data.Numbers, Labels: map[string]model.Factor{}, Locate: data.Locate}
 	for name, factor := range data.Labels {
 		t.Labels[name] = model.Factor(factor)
 	}
-	return &loaded{data, t}, nil
+	return &loaded{data, t, advice}, nil
+}
+
+// textAdvice says, as the end of an error, how to use a column of text that the model does arithmetic on.
+func textAdvice(file *table.File, numbers []string) string {
+	i := slices.IndexFunc(numbers, file.HoldsText)
+	if i < 0 {
+		return ""
+	}
+	return fmt.Sprintf(`; if %[1]s holds labels, keep it out of arithmetic and of columns = [...]: `+
+		`give a parameter b the key by = %[1]q and write b[%[1]s], or compare it, as in %[1]s == 'label'`, numbers[i])
 }
 
 // split makes a data set for each value of a column. Rows without one make a
@@ -111,7 +123,7 @@ func (ft fitter) bind(set dataSet) (*bound, error) {
 	}
 	for _, row := range set.rows {
 		if err := file.Faults[int(row)]; err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w%s", err, file.advice)
 		}
 	}
 	data, err := ft.model.Bind(file.forModel, set.rows)
@@ -135,6 +147,9 @@ func (ft fitter) bind(set dataSet) (*bound, error) {
 	return b, err
 }
 
+// ErrNoStart means that the model gives the data no finite density. Nothing was sampled.
+var ErrNoStart = errors.New("no starting point")
+
 // noStart says why the density is not finite, unless it is at one of many
 // points like those that a search tries.
 func (b *bound) noStart() (first error) {
@@ -150,10 +165,10 @@ func (b *bound) noStart() (first error) {
 		}
 		first = cmp.Or(first, err)
 	}
-	return fmt.Errorf("no starting point has a finite density: %w", first)
+	return fmt.Errorf("%w has a finite density: %w", ErrNoStart, first)
 }
 
 // explainNoStart is for a search that has already failed.
 func (b *bound) explainNoStart() error {
-	return cmp.Or(b.noStart(), errors.New("no starting point has a finite gradient; give the parameters an init, or narrower priors"))
+	return cmp.Or(b.noStart(), fmt.Errorf("%w has a finite gradient; give the parameters an init, or narrower priors", ErrNoStart))
 }

@@ -118,7 +118,7 @@ a = "half_normal(1)"
 y = "normal(log(a*x), 1)"`, "x,y\n1,1\n2,1\n-3,1\n")
 	for _, job.Shards = range []int{1, 2} {
 		_, err := launch(t.Context(), job, taskfarm.Config{Ranks: 2, Dir: filepath.Join(t.TempDir(), "run")})
-		for _, err := range []error{err, job.Check()} {
+		for _, err := range []error{err, job.Check("")} {
 			if err == nil || !strings.Contains(err.Error(), "log(a*x)") || !strings.Contains(err.Error(), "data.csv line 4") {
 				t.Errorf("the error is %v", err)
 			}

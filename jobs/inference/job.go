@@ -62,11 +62,17 @@ func (j Job) prepare() (fitter, error) {
 func (j Job) many() bool { return len(j.Data) > 1 || j.Each != "" }
 
 // Check reads the model and the data as Run would, and samples nothing. Of many
-// data sets, one must be sound.
-func (j Job) Check() error {
+// data sets, one must be sound. The run folder, unless "", must hold no files
+// that the run would overwrite and are not its own.
+func (j Job) Check(dir string) error {
 	ft, err := j.prepare()
 	if err != nil {
 		return err
+	}
+	if earlier, _ := recorded(dir); dir != "" && len(earlier) == 0 { // a new folder has no journal to read
+		if err := refuseToOverwrite(dir); err != nil {
+			return err
+		}
 	}
 	sets, err := ft.dataSets()
 	if err != nil {

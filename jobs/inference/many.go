@@ -143,7 +143,7 @@ func (f setFit) inOneTask(ctx context.Context) (Findings, error) {
 type smallFit struct {
 	Key      string
 	Plan     *model.Plan
-	Chunks   []packed
+	Chunks   [][]float64
 	Settings Settings
 	Width    int
 }

@@ -2,8 +2,6 @@ package inference
 
 import (
 	"context"
-	"encoding/binary"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -47,7 +45,7 @@ func (m *member) search(s sampler.Search) (sampler.Optimum, error) {
 
 // evaluateWork asks for the log density, or else its gradient, at each point.
 type evaluateWork struct {
-	Points    packed
+	Points    []float64
 	Gradients bool
 }
 
@@ -72,24 +70,4 @@ func (m *member) evaluate(w evaluateWork) ([]float64, error) {
 		}
 	}
 	return results, nil
-}
-
-// packed numbers travel as one string of bytes, far faster than one by one.
-type packed []float64
-
-func (p packed) MarshalBinary() ([]byte, error) {
-	data := make([]byte, 8*len(p))
-	for i, x := range p {
-		binary.LittleEndian.PutUint64(data[8*i:], math.Float64bits(x))
-	}
-	return data, nil
-}
-
-func (p *packed) UnmarshalBinary(data []byte) error {
-	values := make(packed, len(data)/8)
-	for i := range values {
-		values[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
-	}
-	*p = values
-	return nil
 }

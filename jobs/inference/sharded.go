@@ -146,7 +146,7 @@ func hintsFrom(fits []shardFit) (hints [][]float64) {
 func asTraces(chains []shard.Chain, dim, warmup int) []trace {
 	traces := make([]trace, len(chains))
 	for i, c := range chains {
-		t := trace{Points: c.Draws, Variances: slices.Repeat(packed{1}, dim), Warmup: warmup}
+		t := trace{Points: c.Draws, Variances: slices.Repeat([]float64{1}, dim), Warmup: warmup}
 		for j, logDensity := range c.LogDensity {
 			t.Stats = append(t.Stats, logDensity, c.Acceptance[j], 0, 0, 0, 0, math.NaN())
 		}

@@ -100,6 +100,12 @@ func (f *File) Load(request Request) (*Data, error) {
 	return data, nil
 }
 
+// HoldsText reports whether there is such a column, and it starts with mostly text.
+func (f *File) HoldsText(name string) bool {
+	index, err := f.Find(name)
+	return err == nil && f.format.holdsText(index)
+}
+
 // resolve lists the wanted columns, each once, in an order that depends on neither the file's nor the request's.
 func (f *File) resolve(request Request) ([]*column, error) {
 	var wanted []*column
