@@ -56,11 +56,13 @@ func (in integrator) probe(e *syntax.Expr) graph.ID {
 	return in.at(in.unknown(), e)
 }
 
-// swept builds the integrand over the interval from 0 to 1, whose variable is an input after the last parameter.
+// swept builds the integrand in a variable that is 0 at the lesser limit and 1 at the greater. That is an
+// input after the last parameter.
 func (in integrator) swept(f *syntax.Expr) graph.ID {
 	g, width := in.g, in.g.Sub(in.to, in.from)
 	in.scope.condition = true
-	t := g.Add(in.from, g.Mul(g.Leaf(graph.Input, graph.Scalar, in.dim), width))
+	lower := g.Neg(g.Apply(graph.Max, g.Neg(in.from), g.Neg(in.to)))
+	t := g.Add(lower, g.Mul(g.Leaf(graph.Input, graph.Scalar, in.dim), g.Apply(graph.Abs, width)))
 	return g.Mul(width, in.at(t, f))
 }
 

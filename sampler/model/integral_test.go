@@ -89,3 +89,16 @@ func TestAPeakBetweenThePointsIsReported(t *testing.T) {
 		}
 	}
 }
+
+func TestPowersOverManyDecadesPassInEitherOrder(t *testing.T) {
+	decade := func(i int) float64 { return math.Pow(10, float64(i%9-4)) }
+	table := tableOf(map[string]any{"t1": column(81, decade), "t2": column(81, func(i int) float64 { return decade(i / 9) }), "y": make([]float64, 81)})
+	for _, limits := range []string{"t1, t2", "t2, t1"} {
+		d := bind(t, file("", `v = "flat()"`, `y = "normal(integral(t^v, t, `+limits+`), 1)"`), table)
+		for _, power := range []float64{-1.2, -0.5, 0.7} {
+			if err := d.CheckIntegrals([]float64{power}); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
