@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/taskfarm-hpc/farm/jobs/inference/internal/progress"
 	"github.com/taskfarm-hpc/farm/sampler/model"
@@ -31,7 +30,6 @@ type Job struct {
 // fitter is a Job whose model has been read.
 type fitter struct {
 	Job
-	text  []byte
 	model *model.Model
 }
 
@@ -40,11 +38,7 @@ func (j Job) prepare() (fitter, error) {
 	if err := cmp.Or(j.check(), within("--shards", j.Shards, 1, mostShards)); err != nil {
 		return fitter{}, err
 	}
-	text, err := os.ReadFile(j.Model)
-	if err != nil {
-		return fitter{}, fmt.Errorf("cannot read the model: %w", err)
-	}
-	m, err := model.Parse(j.Model, text, j.Set)
+	m, err := model.Load(j.Model, j.Set)
 	if err != nil {
 		return fitter{}, err
 	}
@@ -56,7 +50,7 @@ func (j Job) prepare() (fitter, error) {
 	case len(j.Data) == 0:
 		j.Data = []string{m.DataPath()}
 	}
-	return fitter{j, text, m}, nil
+	return fitter{j, m}, nil
 }
 
 func (j Job) many() bool { return len(j.Data) > 1 || j.Each != "" }

@@ -43,7 +43,7 @@ func (s *session) claimFolder(ctx context.Context) error {
 		name  string
 		value any
 	}{
-		{seedName, s.Seed}, {"the model", digest(s.text)}, {"--set", s.Set}, {"--each", s.Each}, {"--shards", s.Shards},
+		{seedName, s.Seed}, {"the model", digest(s.model.Text())}, {"--set", s.Set}, {"--each", s.Each}, {"--shards", s.Shards},
 		{"--chains", s.Chains}, {"--draws", s.Draws}, {"--warmup", s.Warmup}, {"--target-accept", s.TargetAccept}, {"--max-depth", s.MaxDepth},
 	} {
 		if err := s.farm.DependsOn(d.name, fmt.Sprint(d.value)); err != nil {

@@ -26,6 +26,7 @@ import (
 // A Model is a checked model file. Any number of goroutines may use it.
 type Model struct {
 	path string
+	text []byte
 	spec *spec.Spec
 }
 
@@ -33,12 +34,12 @@ type Model struct {
 func Load(path string, set map[string]float64) (*Model, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("reading the model: %w", err)
+		return nil, fmt.Errorf("cannot read the model: %w", err)
 	}
 	defer f.Close()
 	text, err := io.ReadAll(io.LimitReader(f, spec.MaxSize+1))
 	if err != nil {
-		return nil, fmt.Errorf("reading the model: %w", err)
+		return nil, fmt.Errorf("cannot read the model: %w", err)
 	}
 	return Parse(path, text, set)
 }
@@ -49,8 +50,11 @@ func Parse(path string, text []byte, set map[string]float64) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{path, s}, nil
+	return &Model{path, text, s}, nil
 }
+
+// Text returns the file as it was read. The caller must not change it.
+func (m *Model) Text() []byte { return m.text }
 
 // DataPath returns the data file that the model names, or "" if it names none.
 func (m *Model) DataPath() string {

@@ -9,7 +9,7 @@ import (
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/machine"
 )
 
-// Constrain sets values to the parameters at the unconstrained point x. Like Unconstrain and Start, it
+// Constrain sets values to the parameters at the unconstrained point x. Like Start, it
 // needs no chunks and no other member.
 func (d *Density) Constrain(x, values []float64) {
 	if d.constrainer == nil {
@@ -23,11 +23,6 @@ func (d *Density) Constrain(x, values []float64) {
 	copy(d.constrainer.Input, x)
 	d.constrainer.Begin()
 	d.plan.place(values, d.constrainer.Results)
-}
-
-// Unconstrain is the inverse of Constrain. A value outside its bounds gives NaN.
-func (d *Density) Unconstrain(values, x []float64) {
-	d.eachCoordinate(x, func(t *transform, i int) float64 { return d.free(t, i, values[t.Offset+i]) })
 }
 
 // attempts is how often a draw from a prior may miss its bounds.

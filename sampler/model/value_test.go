@@ -144,14 +144,14 @@ func TestStartDrawsFromThePrior(t *testing.T) {
 		}
 		d := bind(t, file("", fmt.Sprintf(`q = %q; v = { prior = "flat()", lower = 0, init = 0.3 }`, r.call), `y = "normal(0, 1)"`), assorted(1))
 		density, rng := densityOf(t, d, Part{}), seeded(2)
-		x, values, back := make([]float64, 2), make([]float64, 2), make([]float64, 2)
+		x, values := make([]float64, 2), make([]float64, 2)
 		draws := column(4000, func(int) float64 {
 			density.Start(rng, x)
 			density.Constrain(x, values)
 			return values[0]
 		})
-		if density.Unconstrain(values, back); !near(values[1], 0.3, 1e-15) || !near(back[0], x[0], 1e-9) {
-			t.Errorf("%s: %v is constrained to %v and back to %v", r.call, x, values, back)
+		if !near(values[1], 0.3, 1e-15) {
+			t.Errorf("%s: init 0.3 starts at %v", r.call, values[1])
 		}
 		slices.Sort(draws)
 		low, high := stat.Quantile(0.3, stat.Empirical, draws, nil), stat.Quantile(0.8, stat.Empirical, draws, nil)
