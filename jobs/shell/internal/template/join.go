@@ -19,11 +19,22 @@ var (
 func Join(words []string, literal bool) string {
 	joined := slices.Clone(words)
 	for i, w := range words {
-		isProgram := i >= 2 && programOption.MatchString(words[i-1]) && interpreter.MatchString(path.Base(words[i-2])) &&
-			!strings.HasPrefix(w, "'") && !strings.HasPrefix(w, `"`)
+		isProgram := takesProgram(words[:i]) && !strings.HasPrefix(w, "'") && !strings.HasPrefix(w, `"`)
 		if w == "" || (literal || isProgram) && !Plain(w) {
 			joined[i] = "'" + inSingleQuotes.Replace(w) + "'"
 		}
 	}
 	return strings.Join(joined, " ")
+}
+
+// takesProgram reports whether the words end like `bash -o pipefail -c`, so that the next is a program.
+func takesProgram(words []string) bool {
+	at := len(words) - 1
+	if at < 1 || !programOption.MatchString(words[at]) {
+		return false
+	}
+	for at--; at > 0 && isOption(words, at); {
+		at--
+	}
+	return interpreter.MatchString(path.Base(words[at]))
 }

@@ -3,7 +3,6 @@ package template
 import (
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,17 +15,11 @@ import (
 const markOpen, markClose = "\uE000", "\uE001"
 
 var (
-	mark          = regexp.MustCompile(markOpen + `([0-9]+)` + markClose)
-	endsInName    = regexp.MustCompile(`\$[A-Za-z_]\w*$`)
-	endsInDollar  = regexp.MustCompile(`(^|[^\\$])(\\\\)*(\$\$)*\$$`)
-	endsInEscape  = regexp.MustCompile(`(^|[^\\])(\\\\)*\\$`)
-	commandOption = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
-
-	shells = []string{"sh", "bash", "dash", "ksh", "zsh"}
-	// These hand their arguments to a shell, by rules that we do not follow.
-	relays = []string{"ssh", "su", "trap", "watch", "alias", "csh", "tcsh", "fish", "parallel"}
-	// These take variables' names, and bash evaluates a subscript in a name.
-	namers = []string{"read", "unset", "mapfile", "readarray", "getopts"}
+	mark         = regexp.MustCompile(markOpen + `([0-9]+)` + markClose)
+	endsInName   = regexp.MustCompile(`\$[A-Za-z_]\w*$`)
+	endsInDigits = regexp.MustCompile(`[\w#` + markClose + `]$`)
+	endsInDollar = regexp.MustCompile(`(^|[^\\$])(\\\\)*(\$\$)*\$$`)
+	endsInEscape = regexp.MustCompile(`(^|[^\\])(\\\\)*\\$`)
 )
 
 // locate finds the site of every field.
@@ -93,6 +86,7 @@ func ownText(n syntax.Node) string {
 func siteOf(i int, path []syntax.Node, before, after string) site {
 	var l layer
 	var inner site
+	var isCode, printsCode bool // a shell will read this word; one will read what is printed here
 	for depth, n := range path {
 		var child syntax.Node
 		if depth+1 < len(path) {
@@ -101,13 +95,22 @@ func siteOf(i int, path []syntax.Node, before, after string) site {
 		l.enter(n, child)
 		switch n := n.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
-			inner = nil // what it prints is the user's to pass on
+			printsCode = printsCode || isCode
+			inner = nil
+		case *syntax.BinaryCmd:
+			printsCode = printsCode || child == n.X && (n.Op == syntax.Pipe || n.Op == syntax.PipeAll) && readsCode(n.Y)
 		case *syntax.Stmt:
-			if r, ok := child.(*syntax.Redirect); ok && feedsShell(n, r) {
+			if r, ok := child.(*syntax.Redirect); ok && (r.Hdoc != nil || r.Op == syntax.WordHdoc) && (printsCode || readsCode(n)) {
 				l.restrict(plainOnly, "in text that another shell reads")
 			}
 		case *syntax.CallExpr:
-			inner = l.enterCall(i, n, child)
+			if inner, isCode = l.enterCall(i, n, child); printsCode && prints(n) {
+				l.restrict(plainOnly, "in text that another shell reads")
+			}
+		case *syntax.Assign:
+			if n.Name != nil && child == n.Value && calculatesWith(path[0], n.Name.Value) {
+				l.restrict(integerOnly, "in arithmetic, as "+n.Name.Value)
+			}
 		}
 	}
 	l.neighbours(before, after)
@@ -176,6 +179,32 @@ func (l *layer) enter(n, child syntax.Node) {
 	}
 }
 
+// calculatesWith reports whether the script uses a variable in arithmetic, where bash evaluates its text.
+func calculatesWith(script syntax.Node, name string) (found bool) {
+	operand := func(x syntax.Node) {
+		if w, ok := x.(*syntax.Word); ok && len(w.Parts) == 1 {
+			p, _ := w.Parts[0].(*syntax.ParamExp)
+			found = found || w.Lit() == name || p != nil && p.Param != nil && p.Param.Value == name && !p.Length && p.Exp == nil && p.Repl == nil && p.Slice == nil
+		}
+	}
+	for n := range syntax.Preorder(script) {
+		switch n := n.(type) {
+		case *syntax.ArithmExp:
+			operand(n.X)
+		case *syntax.ArithmCmd:
+			operand(n.X)
+		case *syntax.ParenArithm:
+			operand(n.X)
+		case *syntax.UnaryArithm:
+			operand(n.X)
+		case *syntax.BinaryArithm:
+			operand(n.X)
+			operand(n.Y)
+		}
+	}
+	return found
+}
+
 func (l *layer) enterParameter(n *syntax.ParamExp, child syntax.Node) {
 	switch {
 	case child == n.Index:
@@ -222,64 +251,9 @@ func (l *layer) enterRedirect(n *syntax.Redirect, child syntax.Node) {
 	}
 }
 
-// enterCall returns the field's site in the inner shell, if the call passes it to one as code.
-func (l *layer) enterCall(field int, call *syntax.CallExpr, child syntax.Node) site {
-	at := slices.IndexFunc(call.Args, func(w *syntax.Word) bool { return w == child })
-	if l.command = at == 0; at < 1 {
-		return nil
-	}
-	words := make([]string, len(call.Args))
-	for i, w := range call.Args {
-		words[i] = unquoted(w)
-	}
-	code := ""
-	switch name := words[0]; {
-	case name == "eval":
-		code = strings.Join(words[1:], " ")
-	case isShellCode(words, at):
-		code = words[at]
-	case slices.Contains(namers, name), words[at-1] == "-v" && slices.Contains([]string{"printf", "test", "["}, name):
-		l.restrict(plainOnly, "for a variable's name")
-	}
-	if i := slices.IndexFunc(words[:at], func(w string) bool { return slices.Contains(relays, w) }); i >= 0 {
-		l.restrict(plainOnly, "in a command for "+words[i])
-	}
-	if code == "" {
-		return nil
-	}
-	sites, _ := sitesIn(code)
-	if sites[field] == nil {
-		l.restrict(plainOnly, "in a command for another shell")
-	}
-	return sites[field]
-}
-
-// isShellCode reports whether words[at] is the command in something like `env bash -ec COMMAND`.
-func isShellCode(words []string, at int) bool {
-	option := at - 1
-	for option > 0 && !commandOption.MatchString(words[option]) && strings.HasPrefix(words[option], "-") {
-		option--
-	}
-	return commandOption.MatchString(words[option]) && slices.ContainsFunc(words[:option], isShell)
-}
-
-func isShell(word string) bool {
-	return slices.Contains(shells, path.Base(word)) || word == unknownText
-}
-
-// feedsShell reports whether r gives text to a shell, as in `bash <<END`.
-func feedsShell(s *syntax.Stmt, r *syntax.Redirect) bool {
-	call, ok := s.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 || r.Hdoc == nil && r.Op != syntax.WordHdoc {
-		return false
-	}
-	name := path.Base(unquoted(call.Args[0]))
-	options := !slices.ContainsFunc(call.Args[1:], func(w *syntax.Word) bool { return !strings.HasPrefix(w.Lit(), "-") })
-	return name == "ssh" || name == "sbatch" || slices.Contains(shells, name) && options
-}
-
 func (l *layer) neighbours(before, after string) {
 	l.afterBackslash = endsInEscape.MatchString(before)
+	l.startsNumber = !endsInDigits.MatchString(before)
 	l.afterVariable = endsInName.MatchString(before)
 	if strings.HasPrefix(after, "<") || strings.HasPrefix(after, ">") || l.command && strings.HasPrefix(after, "=") {
 		l.delicate = true
@@ -295,35 +269,4 @@ func (l *layer) neighbours(before, after string) {
 	l.crowded = strings.Contains(left+right, markOpen)
 	l.left = left[strings.LastIndex(markClose+left, markClose):]
 	l.right, _, _ = strings.Cut(right, markOpen)
-}
-
-// unknownText stands for an expansion, whose value is known only when the task runs.
-const unknownText = "${unknown}"
-
-var (
-	bareEscape   = regexp.MustCompile(`(?s)\\(.)`)
-	quotedEscape = regexp.MustCompile("\\\\([\\\\$\"`])")
-)
-
-// unquoted returns a word as the program will get it.
-func unquoted(w *syntax.Word) string { return unquotedParts(w.Parts, bareEscape) }
-
-func unquotedParts(parts []syntax.WordPart, escape *regexp.Regexp) string {
-	var text strings.Builder
-	for _, p := range parts {
-		switch p := p.(type) {
-		case *syntax.Lit:
-			text.WriteString(escape.ReplaceAllString(p.Value, "$1"))
-		case *syntax.DblQuoted:
-			text.WriteString(unquotedParts(p.Parts, quotedEscape))
-		case *syntax.SglQuoted:
-			if p.Dollar && strings.Contains(p.Value, `\`) {
-				return unknownText
-			}
-			text.WriteString(p.Value)
-		default:
-			text.WriteString(unknownText)
-		}
-	}
-	return text.String()
 }

@@ -45,6 +45,7 @@ type layer struct {
 	delicate bool // even a plain value needs quotes, as in `echo {}>file`
 
 	afterBackslash, afterVariable bool
+	startsNumber                  bool // no digit or base, as in 10#{}, stands before it
 
 	delimiter   string // of the enclosing here-document
 	left, right string // the field's neighbours on its line of that document
@@ -110,6 +111,7 @@ var (
 	inDollarQuotes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 	integer   = regexp.MustCompile(`^[-+\x00]?[0-9]+$`)
+	octal     = regexp.MustCompile(`^[-+]?0+([89]|[1-9][0-9]+)$`) // and not the same number in decimal
 	subscript = regexp.MustCompile(`^[-\x00]?\w+$`)
 )
 
@@ -149,6 +151,8 @@ func (l *layer) admit(v string) error {
 	switch {
 	case l.limit == integerOnly && !integer.MatchString(v):
 		return fmt.Errorf("stands %s, so its value must be a whole number, not %q", l.where, v)
+	case l.limit == integerOnly && l.startsNumber && octal.MatchString(v):
+		return fmt.Errorf("stands %s, where bash would read %s as octal; write $((10#{})) to have it read as decimal", l.where, v)
 	case l.limit == subscriptOnly && !subscript.MatchString(v):
 		return fmt.Errorf("stands %s, so its value must be a whole number or one word, not %q", l.where, v)
 	case l.limit == plainOnly && !Plain(v):

@@ -36,6 +36,8 @@ func TestValuesStayTextEverywhere(t *testing.T) {
 		`case {} in {}) printf '[%s]' {};; esac`, `[[ {} == {} && {} =~ ^{}$ ]] && printf '[%s]' {}`, `for a in {}; do printf '[%s]' "$a"; done`,
 		`bash -c 'printf "[%s]" {}'`, `sh -ec "printf '[%s]' '{}'"`, `env bash -c 'printf "[%s]" "{}"'`, `bash -c 'printf "[%s]" "$1"' _ {}`,
 		`eval printf "'[%s]'" {}`, `eval "printf '[%s]' {}"`, `bash -c "sh -c 'printf [%s] {}'"`, `$BASH -c 'printf "[%s]" {}'`,
+		`bash -c -o pipefail 'printf "[%s]" {}'`, `command eval "printf '[%s]' {}"`, `builtin eval "printf '[%s]' {}"`,
+		`printf '[%s]' {} | bash -c cat`, `x={}; : $((${#x} + 1)); printf '[%s]' "$x"`,
 	} {
 		var script, want strings.Builder
 		for _, v := range awkward {
@@ -59,6 +61,9 @@ func TestSitesThatCannotBeQuotedRefuseCode(t *testing.T) {
 		`echo $(( {} + 1 ))`, `(( x = {} ))`, `let x={}`, `echo $[{}]`, `for ((i=0; i<{}; i++)); do :; done`, `[[ {} -gt 1 ]]`, `echo ${a[{}]}`,
 		`a[{}]=1`, `a=([{}]=1)`, `echo ${a:{}}`, `echo ${a:1:{}}`, `declare -i x={}`, `declare {}`, `declare -a x={}`, `[[ -v {} ]]`, `test -v {}`, `printf -v {} x`,
 		`read {}`, `echo >&{}`, `ssh host ls {}`, `trap 'rm {}' EXIT`, "bash <<END\necho {}\nEND", `sh <<< {}`, `bash -c 'echo $(({}))'`, "cat <<END\n$(({}))\nEND",
+		`/usr/bin/ssh host ls {}`, `command read {}`, `echo "ls {}" | bash`, `printf 'ls %s' {} | tee log | env sh -e`, "cat <<END | sbatch\nls {}\nEND",
+		"bash -s a <<END\necho {}\nEND", "srun bash -o pipefail <<END\necho {}\nEND", `source <(echo ls {})`, `eval "$(echo ls {})"`,
+		`x={}; echo $((x + 1))`, `export x={}; (( $x ))`, `n={}; for ((i = 0; i < n; i++)); do :; done`,
 	} {
 		if _, err := fill(command, one, "12"); err != nil {
 			t.Errorf("%s refuses a number: %v", command, err)
@@ -72,6 +77,31 @@ func TestSitesThatCannotBeQuotedRefuseCode(t *testing.T) {
 	} {
 		if got, err := fill(command, one, value); err == nil {
 			t.Errorf("%s became %s", command, got)
+		}
+	}
+}
+
+func TestProgramsThatStartAShell(t *testing.T) {
+	for command, want := range map[string]string{
+		`flock -w 5 lock -c "ls {}"`: `flock -w 5 lock -c "ls 'a;b'"`,
+		`flock lock grep -c {} f`:    `flock lock grep -c 'a;b' f`,
+		`sbatch --wrap "ls {}"`:      `sbatch --wrap "ls 'a;b'"`,
+		`sbatch --wrap="ls {}"`:      `sbatch --wrap="ls 'a;b'"`,
+		`cat {} | bash`:              `cat 'a;b' | bash`,
+		`echo {} | bash script.sh`:   `echo 'a;b' | bash script.sh`,
+		`source {}`:                  `source 'a;b'`,
+		`bash "$(dirname {})/run"`:   `bash "$(dirname 'a;b')/run"`,
+	} {
+		if got, err := fill(command, one, "a;b"); got != want || err != nil {
+			t.Errorf("%s became %s, %v; want %s", command, got, err, want)
+		}
+	}
+}
+
+func TestPaddedNumbersAreNotReadAsOctal(t *testing.T) {
+	for command, refused := range map[string]bool{`echo $(({} + 1))`: true, `x={}; echo $((x))`: true, `echo $((10#{} + 1))`: false, `echo {}`: false} {
+		if got, err := fill(command, one, "010"); (err != nil) != refused {
+			t.Errorf("%s became %s, %v", command, got, err)
 		}
 	}
 }
@@ -99,10 +129,13 @@ func TestFields(t *testing.T) {
 
 func TestJoin(t *testing.T) {
 	for want, words := range map[string][]string{
-		`echo {} | wc`:      {"echo", "{}", "|", "wc"},
-		`sh -c 'exit {}'`:   {"sh", "-c", "exit {}"},
-		`sh -c "exit {}"`:   {"sh", "-c", `"exit {}"`},
-		`grep -c a b '' {}`: {"grep", "-c", "a b", "", "{}"},
+		`echo {} | wc`:                   {"echo", "{}", "|", "wc"},
+		`sh -c 'exit {}'`:                {"sh", "-c", "exit {}"},
+		`sh -c "exit {}"`:                {"sh", "-c", `"exit {}"`},
+		`bash -l -o pipefail -c 'a | b'`: {"bash", "-l", "-o", "pipefail", "-c", "a | b"},
+		`python3 -u -c 'a; b' {}`:        {"python3", "-u", "-c", "a; b", "{}"},
+		`python3 x.py -c a; b`:           {"python3", "x.py", "-c", "a; b"},
+		`grep -c a b '' {}`:              {"grep", "-c", "a b", "", "{}"},
 	} {
 		if got := Join(words, false); got != want {
 			t.Errorf("got %s, want %s", got, want)
