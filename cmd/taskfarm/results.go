@@ -24,6 +24,8 @@ func resultsCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			if byName, ok := table.FormatOf(path); ok {
 				format = cmp.Or(format, byName)
+			} else if byName != "" && format == "" {
+				return fmt.Errorf("%s: the formats are %s; end the name in one, or give --format", path, formats)
 			}
 			if format = strings.ToLower(cmp.Or(format, "csv")); !slices.Contains(table.Formats, format) {
 				return fmt.Errorf("--format %s: the formats are %s", format, formats)

@@ -70,6 +70,9 @@ func (j *Job) openRecipe(inherited list.Header) (*recipe, source.Source, error) 
 		return nil, rows, err
 	}
 	r, err := j.recipe(h)
+	if err == nil && j.Log != "" && !strings.Contains(j.Log, "{#}") {
+		r.logs = map[uint64]int{}
+	}
 	return r, rows, err
 }
 
@@ -118,14 +121,14 @@ func (j *Job) draft(ctx context.Context, dir string, inherited list.Header, find
 		return nil, err
 	}
 	// Most templates tell all there is to know, and their rows need only be copied.
-	inspect := r.command == nil || finder.Skim(r.Command) || !r.command.TakesAnything()
+	inspect := r.command == nil || finder.Skim(r.Command) || !r.command.TakesAnything() || r.logs != nil
 	err = eachRow(rows, func(number int, values []string) error {
 		if inspect {
-			line, err := r.line(number, values)
+			in, err := r.input(number, values)
 			if err != nil {
 				return err
 			}
-			finder.Skim(line)
+			finder.Skim(in.Command)
 		}
 		return cmp.Or(d.Add(values), ctx.Err())
 	})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
@@ -34,6 +36,7 @@ type recipe struct {
 	command, tag, log *template.Template // each may be nil
 	atOnce            int                // the limit of its array, if any
 	arrayEnv          []string
+	logs              map[uint64]int // while a new list is checked: which task has each log, by the hash of its name
 }
 
 func (j *Job) recipe(h list.Header) (*recipe, error) {
@@ -79,15 +82,19 @@ func (r *recipe) input(number int, values []string) (in input, err error) {
 	if r.log != nil {
 		in.Log, _ = r.log.Fill(number, values)
 	}
-	in.Command, err = r.line(number, values)
-	return in, err
-}
-
-func (r *recipe) line(number int, values []string) (string, error) {
-	if r.command == nil {
-		return strings.Join(values, " "), nil
+	if r.logs != nil {
+		name := xxh3.HashString(in.Log)
+		if other, taken := r.logs[name]; taken {
+			return in, fmt.Errorf("tasks %d and %d would overwrite each other's --log, %s; put {#} in the name", other, number, shown(in.Log, Usage{}))
+		}
+		r.logs[name] = number
 	}
-	return r.command.Fill(number, values)
+	if r.command == nil {
+		in.Command = strings.Join(values, " ")
+	} else {
+		in.Command, err = r.command.Fill(number, values)
+	}
+	return in, err
 }
 
 // An entry is a task of a list. Its values last until the next entry is read.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -16,7 +15,6 @@ import (
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/halt"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/scripts"
-	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
@@ -217,32 +215,4 @@ func (l *launch) status() int {
 		return l.halt.Status(l.feed.total())
 	}
 	return min(l.progress.Failed+l.progress.Cancelled, 101)
-}
-
-func (l *launch) summarize() {
-	p, dir := l.snapshot(), l.farm.Dir()
-	again := func(flag string) string { return commandLine(dir, []string{flag}, l.job.Flags, l.job.words()) }
-	if l.job.Trial > 0 {
-		defer l.reportTrial(again("--resume"))
-	}
-	if l.cfg.Quiet {
-		return
-	}
-	earlier := ""
-	if p.Resumed > 0 {
-		earlier = fmt.Sprintf(" (%d from earlier)", p.Resumed)
-	}
-	l.console.Say("taskfarm: %s%s, after %s; the run folder is %s", p.Counts(), earlier, console.Duration(p.Elapsed), dir)
-	for _, line := range l.failures.Lines() {
-		l.console.Say("  %s", line)
-	}
-	if p.Failed > 0 {
-		l.console.Say("To see why:  taskfarm logs %s --failed", template.Quote(dir))
-	}
-	if p.Failed+p.Cancelled > 0 {
-		l.console.Say("To retry:    %s", again("--resume-failed"))
-	}
-	if p.Ended() < p.Total {
-		l.console.Say("To continue: %s", again("--resume"))
-	}
 }

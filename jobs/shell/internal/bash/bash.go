@@ -134,6 +134,20 @@ func Launched(launcher, line string) string {
 	return launcher + " bash -c '" + strings.ReplaceAll(line, "'", `'\''`) + "'"
 }
 
+// Awaited returns line so that, if it ends in &, its status is still its last command's and not
+// always 0. A line that names setsid may start a daemon, which must not be waited for.
+func Awaited(line string) string {
+	at := strings.LastIndexByte(line, '&')
+	if rest := strings.TrimSpace(line[at+1:]); at < 0 || rest != "" && rest[0] != '#' || strings.Contains(line, "setsid") {
+		return line
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil || len(file.Stmts) == 0 || !file.Stmts[len(file.Stmts)-1].Background {
+		return line
+	}
+	return line + "\nwait $!"
+}
+
 var builtins = func() map[string]bool {
 	set := map[string]bool{}
 	for name := range strings.FieldsSeq(`. : [ alias bg bind break builtin caller cd command compgen complete compopt continue

@@ -60,6 +60,11 @@ func TestCommands(t *testing.T) {
 		{command: `timeout 9 sh -c 'sleep 0.2; echo own group' &`, output: "own group\n"},
 		{command: `exec >/dev/null 2>&1; sleep 0.1; exit 3`, exit: 3},
 		{command: `kill -SEGV $$`, signal: syscall.SIGSEGV},
+		{command: `(exit 4) &`, exit: 4},
+		{command: `true & (sleep 0.1; exit 5) & # note`, exit: 5},
+		{command: `echo \&`, output: "&\n"},
+		{command: `rm -r "${TASKFARM_RESULT%/*}"`},
+		{command: `: > $TASKFARM_RESULT`},
 		{command: `kill 0`, signal: syscall.SIGTERM},
 		{command: `./missing 2>/dev/null`, exit: 127},
 	} {
@@ -229,6 +234,14 @@ func TestResultBelongsToOneTask(t *testing.T) {
 	second, _ := run(t, k, Request{Command: `true`})
 	if string(first.Result) != "1\n" || second.Result != nil {
 		t.Errorf("results %q and %q", first.Result, second.Result)
+	}
+}
+
+func TestDaemonCannotWriteALaterTasksResult(t *testing.T) {
+	k := start(t, "D="+t.TempDir())
+	run(t, k, Request{Command: `setsid sh -c 'until [ -e $D/go ]; do sleep 0.01; done; echo 1 > $TASKFARM_RESULT; touch $D/written' &`})
+	if r, _ := run(t, k, Request{Command: `touch $D/go; until [ -e $D/written ]; do sleep 0.01; done`}); r.Result != nil {
+		t.Errorf("got the result %q", r.Result)
 	}
 }
 

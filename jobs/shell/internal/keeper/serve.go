@@ -19,7 +19,7 @@ const processName = "task-keeper"
 
 const resultVariable = "TASKFARM_RESULT="
 
-const resultFile, hostsFile, scriptFile = "/result.json", "/hosts", "/command"
+const hostsFile, scriptFile = "/hosts", "/command"
 
 // Any program that imports this package can be its own keeper. During init the goroutine is
 // locked to the main thread, whose affinity tasks inherit and whose death they are told of.
@@ -38,6 +38,8 @@ func scratchName(temp string) string { return filepath.Join(temp, "farm-"+rand.T
 // A server is the keeper process's own state.
 type server struct {
 	scratch string
+	result  string // the value of $TASKFARM_RESULT
+	results int    // how many names that has had
 	environ []string
 	shell   *bash.Shell
 	bash    string
@@ -97,7 +99,7 @@ func (s *server) flush() {
 
 // takeResult returns and removes what the task wrote to $TASKFARM_RESULT.
 func (s *server) takeResult() []byte {
-	f, err := os.OpenFile(s.scratch+resultFile, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := os.OpenFile(s.result, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}

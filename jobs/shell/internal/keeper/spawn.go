@@ -30,13 +30,21 @@ func (s *server) prepare() error {
 	if err != nil {
 		return err
 	}
-	own := []string{"PWD=" + dir, resultVariable + s.scratch + resultFile}
+	own := []string{"PWD=" + dir}
 	if os.Getenv("SHLVL") == "" {
 		own = append(own, "SHLVL=0")
 	}
 	s.environ = overlay(os.Environ(), own)
 	s.shell = bash.New(s.environ)
+	s.renameResult()
 	return nil
+}
+
+// renameResult gives later tasks a result file that no process now alive knows of.
+func (s *server) renameResult() {
+	s.results++
+	s.result = fmt.Sprintf("%s/result-%d.json", s.scratch, s.results)
+	s.environ = overlay(s.environ, []string{resultVariable + s.result})
 }
 
 // overlay returns base with the entries of top in place of any by the same names.
@@ -57,6 +65,7 @@ func (t *task) spawn() error {
 		}
 		t.cpus = t.CPUs
 	}
+	_ = syscall.Mkdir(t.scratch, 0o700) // in case a task has emptied $TMPDIR
 	if t.Hosts != "" {
 		if err := os.WriteFile(t.scratch+hostsFile, []byte(t.Hosts), 0o600); err != nil {
 			return err
@@ -76,10 +85,11 @@ func (t *task) spawn() error {
 	if program, args, ok := t.shell.Direct(t.Command); ok && t.exec(program, args, files) == nil {
 		return nil
 	}
-	args := []string{"bash", "--norc", "-c", t.Command}
-	if len(t.Command) > longestArgument {
+	script := bash.Awaited(t.Command)
+	args := []string{"bash", "--norc", "-c", script}
+	if len(script) > longestArgument {
 		args = []string{"bash", "--norc", t.scratch + scriptFile}
-		if err := os.WriteFile(args[2], []byte(t.Command), 0o600); err != nil {
+		if err := os.WriteFile(args[2], []byte(script), 0o600); err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,7 @@ func keeperAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpg
 
 // abandoned reports whether a process belonged to this keeper, which was killed.
 func (k *Keeper) abandoned(pid int) bool {
-	return bytes.Contains(readProc(pid, "environ"), []byte(resultVariable+k.scratch+resultFile))
+	return bytes.Contains(readProc(pid, "environ"), []byte(resultVariable+k.scratch))
 }
 
 func becomeReaper() error {

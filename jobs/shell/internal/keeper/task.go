@@ -30,6 +30,7 @@ type task struct {
 	watched [4]unix.PollFd
 
 	began, nextSample, killAt time.Time
+	leftDaemons               bool
 }
 
 func (s *server) run(r Request) Report {
@@ -46,6 +47,9 @@ func (s *server) run(r Request) Report {
 	}
 	t.drain()
 	t.report.Result = s.takeResult()
+	if t.leftDaemons {
+		s.renameResult()
+	}
 	select {
 	case <-s.signals:
 		t.report.Signalled = true
@@ -195,6 +199,7 @@ func (t *task) sample() (over bool) {
 	if t.pid == 0 && !anyInSession(members) {
 		t.reap() // one may have ended since the last look
 		t.tree.spare(members)
+		t.leftDaemons = len(members) > 0
 		return true
 	}
 	used := memory(members, t.report.PeakMemory, t.Memory)

@@ -173,6 +173,11 @@ func (in Inputs) field(name string) (f field, isField bool, err error) {
 // HasFields reports whether the template has any replacement string.
 func (t *Template) HasFields() bool { return len(t.fields) > 0 }
 
+// EndsInArgument reports whether a command has fields, of which the last does not name a program.
+func (t *Template) EndsInArgument() bool {
+	return t.HasFields() && !t.fields[len(t.fields)-1].site[0].command
+}
+
 // UsesInputs reports whether any field takes its value from a task's inputs.
 func (t *Template) UsesInputs() bool {
 	return slices.ContainsFunc(t.fields, func(f field) bool { return f.input >= everyInput })
