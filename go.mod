@@ -9,6 +9,7 @@ require (
 	github.com/ebitengine/purego v0.11.3
 	github.com/fxamacker/cbor/v2 v2.10.0
 	github.com/klauspost/compress v1.21.0
+	github.com/minio/minlz v1.3.3
 	github.com/mmcloughlin/avo v0.6.0
 	github.com/parquet-go/parquet-go v0.34.1
 	github.com/rogpeppe/go-internal v1.16.0
@@ -25,6 +26,8 @@ require (
 	mvdan.cc/sh/v3 v3.15.0
 	pgregory.net/rapid v1.3.0
 )
+
+require github.com/klauspost/cpuid/v2 v2.4.2 // indirect
 
 require (
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect

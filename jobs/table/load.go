@@ -12,12 +12,9 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Request names the columns to load. A column may be in more than one list.
+// Request names the columns to load. A column may be in both lists.
 type Request struct {
 	Numbers, Labels []string
-	// Either goes to Labels if the column starts with mostly text, and otherwise to Numbers,
-	// so that one mistyped number is refused instead of turning its column into a factor.
-	Either []string
 	// Lenient loads a cell that is not a number as NaN, and notes it in Data.Faults.
 	Lenient bool
 }
@@ -109,13 +106,13 @@ func (f *File) HoldsText(name string) bool {
 // resolve lists the wanted columns, each once, in an order that depends on neither the file's nor the request's.
 func (f *File) resolve(request Request) ([]*column, error) {
 	var wanted []*column
-	for list, names := range [][]string{request.Numbers, request.Labels, request.Either} {
+	for list, names := range [][]string{request.Numbers, request.Labels} {
 		for _, name := range names {
 			index, err := f.Find(name)
 			if err != nil {
 				return nil, err
 			}
-			c := &column{name: name, index: index, labeled: list == 1 || list == 2 && f.format.holdsText(index)}
+			c := &column{name: name, index: index, labeled: list == 1}
 			if request.Lenient {
 				c.faults = map[int]error{}
 			}

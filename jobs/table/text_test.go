@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -200,7 +201,7 @@ func TestRefusalsNameThePlaceAndCause(t *testing.T) {
 
 func TestFactors(t *testing.T) {
 	path := save(t, "g,k,n\n10,Na,1\n9.0,NA,2\n9,K,3\n,Na,4\n")
-	data := must(load(path, Request{Labels: []string{"g"}, Numbers: []string{"g"}, Either: []string{"k", "n"}}))
+	data := must(load(path, Request{Labels: []string{"g", "k"}, Numbers: []string{"g", "n"}}))
 	want := "map[g:{[1 0 0 -1] [9 10]} k:{[1 -1 0 1] [K Na]}] map[g:[10 9 9 NaN] n:[1 2 3 4]]"
 	if got := fmt.Sprint(data.Labels, data.Numbers); got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -329,7 +330,9 @@ func FuzzText(f *testing.F) {
 				t.Fatalf("%q under %q", row.Cells, file.Columns())
 			}
 		}
-		data, err := open().Load(Request{Either: file.Columns()})
+		file = open()
+		text := slices.DeleteFunc(slices.Clone(file.Columns()), func(name string) bool { return !file.HoldsText(name) })
+		data, err := file.Load(Request{Labels: text, Numbers: slices.DeleteFunc(slices.Clone(file.Columns()), file.HoldsText)})
 		if err == nil && data.Rows != rows && data.Rows != rows-1 { // a row of units
 			t.Fatalf("Load found %d rows and Rows %d", data.Rows, rows)
 		}

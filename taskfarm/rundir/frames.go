@@ -12,7 +12,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 )
 
 // A frame is marker, method, length, checksum and payload. The checksum covers
@@ -23,8 +23,6 @@ const (
 
 	stored     = 0
 	compressed = 1
-	// Larger payloads are stored: compressing one would need a second copy.
-	compressUpTo = 16 << 20
 )
 
 var errDamaged = errors.New("damaged")
@@ -49,9 +47,9 @@ type frameWriter struct {
 // append adds a frame and returns its offset.
 func (w *frameWriter) append(payload []byte) int64 {
 	offset, method := w.written+int64(len(w.buffer)), byte(stored)
-	if len(payload) <= compressUpTo {
-		w.scratch = s2.Encode(w.scratch[:cap(w.scratch)], payload)
-		payload, method = w.scratch, compressed
+	// A payload too large for one block is stored, which also saves a second copy of it.
+	if block, err := minlz.Encode(w.scratch[:cap(w.scratch)], payload, minlz.LevelFastest); err == nil {
+		w.scratch, payload, method = block, block, compressed
 	}
 	start := len(w.buffer)
 	w.buffer = append(append(w.buffer, marker...), method)
@@ -113,7 +111,7 @@ func decodeFrame(r io.Reader, offset, size int64, buffers *[2][]byte) ([]byte, i
 	}
 	if header[len(marker)] == compressed {
 		var err error
-		if payload, err = s2.Decode(buffers[1][:cap(buffers[1])], payload); err != nil {
+		if payload, err = minlz.Decode(buffers[1][:cap(buffers[1])], payload); err != nil {
 			return nil, 0, errDamaged
 		}
 		buffers[1] = payload

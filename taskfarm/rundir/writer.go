@@ -124,7 +124,7 @@ func (w *Writer) closeFrame() {
 		w.journal.err = w.output.flush() // a record must not precede its output
 	}
 	w.journal.append(w.records)
-	if w.records = w.records[:0]; cap(w.records) > compressUpTo {
+	if w.records = w.records[:0]; cap(w.records) > 64*frameSize {
 		w.records = nil
 	}
 }
