@@ -81,8 +81,9 @@ func TestPreemptionLosesNothing(t *testing.T) {
 
 func interruptRun(t *testing.T, interrupt func(c *cluster, id string)) {
 	c := startCluster(t)
+	// SLURM may kill the sleep before its shell, which then exits with 0 and the work undone.
 	c.run(`for i in $(seq 12); do echo "sleep 0.2; echo $i >> done"; done > tasks.txt
-		for i in $(seq 13 24); do echo "[ -e requeued ] || { touch held.$i; sleep 100; }; echo $i >> done"; done >> tasks.txt`)
+		for i in $(seq 13 24); do echo "[ -e requeued ] || { touch held.$i; sleep 100; exit 0; }; echo $i >> done"; done >> tasks.txt`)
 	id := c.run("taskfarm submit --nodes 2 --repeat 1 -- run --out r tasks.txt 2>/dev/null")
 	c.until(`[ $(ls | grep -c held) = 6 ]`)
 	interrupt(c, id)
