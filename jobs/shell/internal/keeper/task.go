@@ -204,7 +204,10 @@ func (t *task) sample() (over bool) {
 	}
 	used := memory(members, t.report.PeakMemory, t.Memory)
 	t.report.PeakMemory = max(t.report.PeakMemory, used)
-	interval := min(time.Since(t.began)/2, 2*time.Second)
+	interval := min(time.Since(t.began)/4, 2*time.Second)
+	if t.pid != 0 { // otherwise the next sample may be what ends the task
+		interval = max(interval, 250*time.Millisecond)
+	}
 	if t.Memory > 0 {
 		interval = min(interval, firstSample)
 		if used > t.Memory {
