@@ -228,6 +228,18 @@ func TestBothWaysFindTheSameDescendants(t *testing.T) {
 	}
 }
 
+func TestSignalJustBeforeTheEndIsReported(t *testing.T) {
+	k := start(t)
+	for i := range 300 {
+		if r, _ := run(t, k, Request{Command: "kill -TERM $PPID"}); !r.Signalled {
+			t.Fatalf("task %d passed for one that ended by itself", i)
+		}
+	}
+	if r, _ := run(t, k, Request{Command: "true"}); r.Signalled {
+		t.Error("the next task got the blame")
+	}
+}
+
 func TestResultBelongsToOneTask(t *testing.T) {
 	k := start(t)
 	first, _ := run(t, k, Request{Command: `echo 1 > $TASKFARM_RESULT`})

@@ -90,6 +90,20 @@ func serve(scratch string) error {
 	}
 }
 
+// signalled reports whether a signal has come since the last call.
+func (s *server) signalled() bool {
+	// Signals reach channels through a goroutine that may not have run yet. Stop waits for it.
+	barrier := make(chan os.Signal, 1)
+	signal.Notify(barrier, syscall.SIGCONT)
+	signal.Stop(barrier)
+	select {
+	case <-s.signals:
+		return true
+	default:
+		return false
+	}
+}
+
 func (s *server) send(kind byte, body []byte) { s.unsent = appendFrame(s.unsent, kind, body) }
 
 func (s *server) flush() {

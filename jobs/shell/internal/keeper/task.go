@@ -50,11 +50,7 @@ func (s *server) run(r Request) Report {
 	if t.leftDaemons {
 		s.renameResult()
 	}
-	select {
-	case <-s.signals:
-		t.report.Signalled = true
-	default:
-	}
+	t.report.Signalled = s.signalled()
 	return t.report
 }
 
