@@ -19,6 +19,10 @@ func TestMain(m *testing.M) {
 // TestScripts runs testdata/AREA/*.txtar. Besides testscript's own commands, a
 // script has "exits N COMMAND...", which demands that exit status.
 func TestScripts(t *testing.T) {
+	testdata, err := filepath.Abs("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
 	areas, err := filepath.Glob("testdata/*")
 	if err != nil {
 		t.Fatal(err)
@@ -30,6 +34,7 @@ func TestScripts(t *testing.T) {
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, testenv.Env()...)
+					env.Setenv("TESTDATA", testdata)
 					env.Setenv("HOME", env.WorkDir)
 					env.Setenv("TASKFARM_PEERS_PYTHON", os.Getenv("TASKFARM_PEERS_PYTHON"))
 					return nil
