@@ -161,12 +161,14 @@ func everyCall() {
 
 func slow() {
 	const length = 100 * time.Millisecond
-	// The ideal is both ranks sharing the slow tasks, and the quick ones taking no time.
-	ideal := (slowTasks * length / 2).Seconds()
+	// The ideal is both ranks sharing the slow tasks, after the quick ones.
+	quick := ours(workload{Name: "hidden", Tasks: 200_000})
+	row("200,020 quick tasks alone", "", func(i int) string { return fmt.Sprintf("%.0f ms", 1e3*quick[i]["seconds"]) })
+	ideal := func(i int) float64 { return (slowTasks * length / 2).Seconds() + quick[i]["seconds"] }
 	for _, name := range []string{"hidden", "clustered"} {
 		got := ours(workload{Name: name, Tasks: 200_000, Length: length})
 		row(fmt.Sprintf("20 tasks of %v %s among 200,000: over the ideal", length, name), length.String(),
-			func(i int) string { return fmt.Sprintf("%.0f ms", 1e3*(got[i]["seconds"]-ideal)) })
+			func(i int) string { return fmt.Sprintf("%.0f ms", 1e3*(got[i]["seconds"]-ideal(i))) })
 	}
 }
 

@@ -107,12 +107,19 @@ func (h *History) Finish(id ID) (*Finish, error) {
 // key itself says nearly where that is, which saves most of the cache misses.
 func (h *History) search(key uint64) int {
 	n := len(h.finished)
-	low := min(int(float64(key)/(1<<64)*float64(n)), n)
+	if n == 0 {
+		return 0
+	}
+	low, from := 0, uint64(0)
+	for range 3 { // each step leaves about the square root of the distance
+		low = min(max(low+int((float64(key)-float64(from))/(1<<64)*float64(n)), 0), n-1)
+		from = h.finished[low].prefix
+	}
 	high := low
-	for step := 64; low > 0 && h.finished[low-1].prefix >= key; step *= 4 {
+	for step := 4; low > 0 && h.finished[low-1].prefix >= key; step *= 4 {
 		low, high = max(low-step, 0), low
 	}
-	for step := 64; high < n && h.finished[high].prefix < key; step *= 4 {
+	for step := 4; high < n && h.finished[high].prefix < key; step *= 4 {
 		low, high = high, min(high+step, n)
 	}
 	i, _ := slices.BinarySearchFunc(h.finished[low:high], key, func(e indexEntry, key uint64) int {

@@ -3,10 +3,10 @@ package schedule
 import "time"
 
 const (
-	// A dispatcher that shares a core with a task may answer several
-	// milliseconds late, so a lease holds at least minLeaseTime of work. With
-	// many groups it holds more, to keep the messages a second about the same.
-	minLeaseTime = 16 * time.Millisecond
+	// Each message wakes threads that take a core from a task, so a lease holds
+	// at least minLeaseTime of work. With many groups it holds more, to keep the
+	// messages a second about the same.
+	minLeaseTime = 64 * time.Millisecond
 	timePerGroup = 80 * time.Microsecond
 	maxLeaseTime = 2 * time.Second
 	maxLease     = 4096

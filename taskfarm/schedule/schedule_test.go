@@ -63,13 +63,13 @@ func TestLeasesFollowMeasuredTimeAndAreFetchedAhead(t *testing.T) {
 	s := New(always)
 	s.Add(s.Open(Layout{Groups: 1}, 0, false), upTo(0, 20), AnyGroup)
 	expect(t, s, "0 gets [0]")
-	s.Finished(0, 1, 4*time.Millisecond)
+	s.Finished(0, 1, minLeaseTime/4)
 	expect(t, s, "0 gets [1 2 3 4]; 0 gets [5 6 7 8]")
 	for range 3 {
-		s.Finished(0, 1, 4*time.Millisecond)
+		s.Finished(0, 1, minLeaseTime/4)
 		expect(t, s, "")
 	}
-	s.Finished(0, 1, 4*time.Millisecond)
+	s.Finished(0, 1, minLeaseTime/4)
 	expect(t, s, "0 gets [9 10 11 12]")
 }
 
@@ -88,7 +88,7 @@ func TestBacklogIsRecalledForAnIdleGroup(t *testing.T) {
 
 func TestPinnedTasksStay(t *testing.T) {
 	s := New(always)
-	s.Add(s.Open(Layout{Groups: 2}, 8*time.Millisecond, true), upTo(0, 6), 1)
+	s.Add(s.Open(Layout{Groups: 2}, minLeaseTime/2, true), upTo(0, 6), 1)
 	expect(t, s, "1 gets [0 1]; 1 gets [2 3]")
 }
 

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -78,6 +79,9 @@ type Cost struct {
 
 // Command prepares a program in the scratch folder.
 func (b *Bench) Command(words ...string) *exec.Cmd {
+	// On Linux a child starts with its parent's peak memory, so ours is reset.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir = b.Dir
 	return cmd
