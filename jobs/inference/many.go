@@ -161,9 +161,7 @@ var fitSmall = taskfarm.Define("sample fit", func(t *taskfarm.Task, in smallFit)
 		return smallResult{}, nil
 	}
 	part, end := partOf(t, len(in.Chunks), in.Width)
-	for _, chunk := range in.Chunks[part.First:end] {
-		part.Chunks = append(part.Chunks, chunk)
-	}
+	part.Chunks = in.Chunks[part.First:end]
 	density, err := in.Plan.Density(part)
 	if err != nil {
 		return smallResult{}, err
