@@ -17,12 +17,13 @@ example: build
 	test -e demo/model.toml || bin/taskfarm example demo
 	cd demo && ../bin/taskfarm sample model.toml
 
-# Tests that lack a program are skipped, and listed at the end.
+# Tests that lack a program are skipped, and listed at the end. Several build and
+# run other programs, which Go's cache of results cannot follow.
 test:
-	$(TEST) -- ./...
+	$(TEST) -- -count=1 ./...
 
 race:
-	CGO_ENABLED=1 $(TEST) -- -race -short ./comm/... ./taskfarm/... ./jobs/shell/...
+	CGO_ENABLED=1 $(TEST) -- -count=1 -race -short -skip Past2GiB ./comm/... ./taskfarm/... ./jobs/shell/...
 
 lint:
 	go vet ./...
