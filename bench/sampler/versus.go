@@ -136,7 +136,7 @@ func (b *bench) compare(w workload, rows int) (ratio float64, err error) {
 }
 
 func printVersus(c *problem, ours *result, numPyro, stan *peer, target string) (ratio float64, err error) {
-	agreement := "no peer converged"
+	agreement := "no peer finished and converged"
 	for _, p := range []*peer{numPyro, stan} {
 		if p.best == nil || p.best.rhat > 1.05 {
 			continue
