@@ -24,6 +24,10 @@ func Launcher() string {
 	return string(launch.Kind)
 }
 
+// Exit is [os.Exit], but sees to it that the launcher reports the status: MPICH's
+// can otherwise report 0 for a run that a signal has stopped.
+func Exit(status int) { launcher.Exit(status) }
+
 // InstalledMPI is "Open MPI" or "MPICH": the ABI of the library that
 // $TASKFARM_MPI_LIB names, or that belongs to the mpirun on PATH, or that the
 // system has. It loads the library but does not start it.

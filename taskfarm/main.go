@@ -64,11 +64,11 @@ func Exit(err error) {
 		os.Exit(0)
 	}
 	if status, ok := errors.AsType[ExitStatus](err); ok {
-		os.Exit(int(status))
+		comm.Exit(int(status))
 	}
 	fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err)
 	if stopped, ok := errors.AsType[*Stopped](err); ok && stopped.Signal != 0 {
-		os.Exit(128 + int(stopped.Signal))
+		comm.Exit(128 + int(stopped.Signal))
 	}
-	os.Exit(255)
+	comm.Exit(255)
 }

@@ -182,8 +182,8 @@ func TestSignalsAreRecordedAndTheRunResumes(t *testing.T) {
 	everywhere(t, func(t *testing.T, l *testenv.Launcher, dir string) {
 		done := 0
 		for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGINT, syscall.SIGTERM} {
-			if l != nil && signal != syscall.SIGUSR1 {
-				continue // a launcher passes these on only when the work would be over
+			if l != nil && *l == testenv.OpenMPI && signal != syscall.SIGUSR1 {
+				continue // it passes these on only when the work would be over
 			}
 			p := start(t, l, "draw", dir, 3)
 			awaitRecords(t, dir, done)

@@ -1,8 +1,11 @@
 package launcher
 
 import (
+	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 )
 
 // owned lists the beginnings of the NAME=value entries that tie a process to its
@@ -29,4 +32,14 @@ func Strip(environ []string) []string {
 		begins := func(prefix string) bool { return strings.HasPrefix(entry, prefix) }
 		return slices.ContainsFunc(owned, begins) && !slices.ContainsFunc(settings, begins)
 	})
+}
+
+// CloseOnExec keeps the launcher's and the library's descriptors from children.
+func CloseOnExec() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }

@@ -2,9 +2,7 @@ package mpi
 
 import (
 	"os"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/ebitengine/purego"
 )
@@ -61,16 +59,6 @@ func setDefaults(defaults map[string]string) (restore func()) {
 	return func() {
 		for _, name := range added {
 			os.Unsetenv(name)
-		}
-	}
-}
-
-// closeOnExec keeps the launcher's and the library's descriptors from children.
-func closeOnExec() {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
-			syscall.CloseOnExec(fd)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func Run(launch launcher.Launch, deliver wire.Deliver, fn func(*Transport)) erro
 	if err != nil {
 		return err
 	}
-	closeOnExec()
+	launcher.CloseOnExec()
 	t := newTransport(lib, deliver)
 	onOwnGoroutine(func() { fn(t) })
 	t.close()
