@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/ebitengine/purego"
 
@@ -22,11 +21,6 @@ import (
 )
 
 const srunFix = "use `srun --mpi=pmix` with Open MPI or `srun --mpi=pmi2` with MPICH (`srun --mpi=list` shows what your site has)"
-
-// Under SLURM's PMIx a rank of Open MPI can be sent a message while it is still
-// in MPI_Init, and crashes. Any barrier would be such a message, so the ranks
-// that are out first give the others this long.
-const initHeadStart = 300 * time.Millisecond
 
 var started atomic.Bool
 
@@ -84,7 +78,7 @@ func start(launch launcher.Launch) (*library, error) {
 		return nil, fmt.Errorf("%s failed to start, with MPI error %d", lib.path, code)
 	}
 	if lib.abi == openMPI && launch.Kind == launcher.SrunPMIx {
-		time.Sleep(initHeadStart)
+		awaitInit()
 	}
 	commSize(lib.world, &size)
 	switch {
