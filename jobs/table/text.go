@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"slices"
 	"sync/atomic"
 )
 
@@ -71,7 +70,9 @@ func openText(r io.Reader, raw *meter) (*textFile, error) {
 
 // fill reads until buffer holds size bytes or the text ends.
 func (t *textFile) fill(buffer []byte, size int) ([]byte, error) {
-	buffer = slices.Grow(buffer, max(0, size-len(buffer)))
+	if cap(buffer) < size && !t.ended { // unlike slices.Grow, make leaves new pages untouched
+		buffer = append(make([]byte, 0, size), buffer...)
+	}
 	for len(buffer) < size && !t.ended {
 		n, err := t.reader.Read(buffer[len(buffer):size])
 		buffer, t.decoded = buffer[:len(buffer)+n], t.decoded+int64(n)
