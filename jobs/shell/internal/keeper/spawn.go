@@ -86,9 +86,9 @@ func (t *task) spawn() error {
 		return nil
 	}
 	script := bash.Awaited(t.Command)
-	args := []string{"bash", "--norc", "-c", script}
+	args := []string{t.bash, "--norc", "-c", script, "bash"} // called by a bare name, it would search PATH for itself
 	if len(script) > longestArgument {
-		args = []string{"bash", "--norc", t.scratch + scriptFile}
+		args = []string{t.bash, "--norc", t.scratch + scriptFile}
 		if err := os.WriteFile(args[2], []byte(script), 0o600); err != nil {
 			return err
 		}
