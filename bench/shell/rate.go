@@ -13,7 +13,7 @@ import (
 	"github.com/taskfarm-hpc/farm/internal/testenv"
 )
 
-const rounds = 2
+const rounds = 5
 
 // A contender runs a list of so many tasks, each of which prints one line.
 type contender struct {

@@ -21,6 +21,10 @@ func TestTasksGetTheUsersEnvironmentAndNotTheLaunchers(t *testing.T) {
 	})
 }
 
+func TestTasksKeepTheUsersTimerSlackAndShellName(t *testing.T) {
+	newUser(t).expect(`echo 70000 > /proc/self/timerslack_ns; taskfarm run -- 'echo {} $0 $(< /proc/self/timerslack_ns)' ::: in`, "in bash 70000")
+}
+
 func TestNestedFarmsAndLaunchers(t *testing.T) {
 	underMPI(t, func(u user, l testenv.Launcher) {
 		u.write("tasks", "taskfarm run --out a -- echo ::: bare\n$LAUNCH taskfarm run --out b -- echo ::: launched\n")

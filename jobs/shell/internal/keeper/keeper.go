@@ -78,10 +78,12 @@ func Start(environ []string, temp string) (*Keeper, error) {
 	}
 	defer syscall.Close(theirs)
 	k := &Keeper{scratch: scratchName(temp)}
-	k.pid, err = syscall.ForkExec(self, []string{processName, k.scratch}, &syscall.ProcAttr{
-		Env:   environ,
-		Files: []uintptr{uintptr(theirs), 2, 2},
-		Sys:   keeperAttributes(), // out of reach of Ctrl-C and of a launcher's killpg
+	withLateTimers(func(slack string) {
+		k.pid, err = syscall.ForkExec(self, []string{processName, k.scratch, slack}, &syscall.ProcAttr{
+			Env:   environ,
+			Files: []uintptr{uintptr(theirs), 2, 2},
+			Sys:   keeperAttributes(), // out of reach of Ctrl-C and of a launcher's killpg
+		})
 	})
 	if err != nil {
 		syscall.Close(ours)

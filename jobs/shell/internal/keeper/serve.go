@@ -24,7 +24,8 @@ const hostsFile, scriptFile = "/hosts", "/command"
 // Any program that imports this package can be its own keeper. During init the goroutine is
 // locked to the main thread, whose affinity tasks inherit and whose death they are told of.
 func init() {
-	if len(os.Args) == 2 && os.Args[0] == processName {
+	if len(os.Args) == 3 && os.Args[0] == processName {
+		restoreTimers(os.Args[2])
 		if err := serve(os.Args[1]); err != nil {
 			fmt.Fprintln(os.Stderr, processName+":", err)
 			os.Exit(1)

@@ -18,6 +18,8 @@ const (
 
 func executable() (string, error)              { return os.Executable() }
 func becomeReaper() error                      { return nil }
+func withLateTimers(start func(string))        { start("") }
+func restoreTimers(string)                     {}
 func setAffinity([]int) error                  { return nil }
 func taskAttributes(*int) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 func proportionalMemory(p process) uint64      { return p.resident }
