@@ -102,9 +102,10 @@ func sampleRecords(head []byte, separator byte) (records, comments []record) {
 	for !s.done() && len(records) < sampleLines {
 		r := record{line: s.line}
 		comment := isComment(head[s.pos:])
-		s.pos += count(comment)
 		var err error
-		if cells, err = s.record(cells); err != nil {
+		if comment {
+			cells = s.comment()
+		} else if cells, err = s.record(cells); err != nil {
 			break
 		}
 		r.cells, r.end, r.lineAfter = stringsOf(cells), s.pos, s.line

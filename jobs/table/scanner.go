@@ -37,6 +37,18 @@ func (s *scanner) record(cells [][]byte) ([][]byte, error) {
 	return cells, nil
 }
 
+// comment reads a comment's line as cells, without its "#". A quote there cannot take in the lines below.
+func (s *scanner) comment() [][]byte {
+	line := scanner{text: s.text[s.pos+1:], separator: s.separator}
+	if end := bytes.IndexAny(line.text, "\r\n"); end >= 0 {
+		line.text = line.text[:end]
+	}
+	s.pos += 1 + len(line.text)
+	s.advance()
+	cells, _ := line.record(nil) // none, if a quote stays open
+	return cells
+}
+
 // cell reads one cell without its quotes or the spaces around it, and stops before what ends it.
 func (s *scanner) cell() ([]byte, error) {
 	s.skipBlanks()
@@ -136,7 +148,9 @@ func wholeRecords(text []byte, separator byte) int {
 		if open == len(text) {
 			return whole
 		}
-		if from = closingQuote(text, open) + 1; from == 0 {
+		if isComment(text[whole:]) {
+			from = open + 1
+		} else if from = closingQuote(text, open) + 1; from == 0 {
 			return whole
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"sync/atomic"
 )
 
@@ -107,13 +108,18 @@ func (t *textFile) nextBlock(buffer []byte) (scanner, error) {
 // nextRow reads one record and holds it to the header. It returns no cells for a blank line or a comment.
 func (l *layout) nextRow(s *scanner, cells [][]byte) ([][]byte, error) {
 	line, text := s.line, s.text[s.pos:]
+	if isComment(text) {
+		s.comment()
+		return cells[:0], nil
+	}
 	cells, err := s.record(cells)
 	if err != nil {
 		return nil, lineFault(line, "%w", err)
 	}
 	fits := len(cells) >= len(l.names) && allBlank(cells[min(l.width, len(cells)):])
+	spansLines := func() bool { return slices.ContainsFunc(cells, func(cell []byte) bool { return countLines(cell) > 0 }) }
 	switch {
-	case allBlank(cells), isComment(text), text[0] == '#' && !fits:
+	case allBlank(cells), text[0] == '#' && !fits && !spansLines():
 		return cells[:0], nil
 	case fits:
 		return cells[:len(l.names)], nil

@@ -114,6 +114,7 @@ var ordinaryFiles = func() map[string]string {
 		"sep line":               "sep=;\n" + with(",", ";"),
 		"units":                  with("y\n", "y\n,mm,s\n"),
 		"comments":               "# a, b, c\n" + with("A,", "# C,1,2\n#pause\nA,"),
+		"quotes in comments":     "# pipes, \"3\n" + with("A,", "# and, \"4\nA,", "Bé,0", "\"Bé\",0"),
 		"header in a comment":    "# saved today\n# " + with(",", " "),
 		"empty rows":             with("\n", "\n\n,,\n  \n"),
 		"trailing separators":    with("\n", ",\n"),
@@ -170,28 +171,29 @@ func TestSmallTables(t *testing.T) {
 
 func TestRefusalsNameThePlaceAndCause(t *testing.T) {
 	for contents, want := range map[string]string{
-		"":                                     "t.csv: the file is empty",
-		"x,y\n":                                "no rows",
-		"1,2\n3,4\n":                           "no header",
-		"a,b\n1,2\n":                           `no column is named "x"; there are a, b`,
-		"x,x\n1,2\n":                           "columns 1 and 2 are both named",
-		"x,y\n1,2\n\nabout 3,4\n":              `t.csv line 4, column "x": "about 3" is not a number`,
-		"x,y\nabc,2\n3,4\n5,6\n":               `line 2, column "x"`,
-		"x,y\n#REF!,#REF!\n3,4\n5,6\n":         `line 2, column "x"`,
-		"x,y\n1,\"a\nb\"\n0x10,4\n":            `line 4, column "x"`,
-		"x,y\n1,2\n10³,4\n":                    "not a number",
-		"x,y\n1,2\n-Inf,4\n":                   "not a finite number",
-		"x,y\n1,2\n1e999,4\n":                  "line 3",
-		"x,y\n1,2\n3\n4,5\n":                   "line 3: the header (line 1) has 2 cells, but this row has 1",
-		"x,y\n1,5,2\n3,5,4\n":                  "line 2: there are 3 cells",
-		"x,y\n1,2\n3,\"4\n5,6\n":               "line 3: a quotation mark",
-		"x,y\n\"1,234\",2\n":                   "could be 1.234 or 1234",
-		"x;y\n1.234;2\n":                       "could be 1.234 or 1234",
-		"x;y\n1,5;2\n2,5;2\n3.5;2\n":           "line 4",
-		"k,x\na,1\nb,2\nTotal,3\n":             `line 4: "Total" looks like a row of totals`,
-		"\x89HDF\r\n":                          "HDF5",
-		"x\x00,\x00y\x00\n\x00":                "UTF-16",
-		gzipped(clean)[:len(gzipped(clean))-9]: "cut short",
+		"":                             "t.csv: the file is empty",
+		"x,y\n":                        "no rows",
+		"1,2\n3,4\n":                   "no header",
+		"a,b\n1,2\n":                   `no column is named "x"; there are a, b`,
+		"x,x\n1,2\n":                   "columns 1 and 2 are both named",
+		"x,y\n1,2\n\nabout 3,4\n":      `t.csv line 4, column "x": "about 3" is not a number`,
+		"x,y\nabc,2\n3,4\n5,6\n":       `line 2, column "x"`,
+		"x,y\n#REF!,#REF!\n3,4\n5,6\n": `line 2, column "x"`,
+		"x,y\n1,\"a\nb\"\n0x10,4\n":    `line 4, column "x"`,
+		"x,y\n1,2\n10³,4\n":            "not a number",
+		"x,y\n1,2\n-Inf,4\n":           "not a finite number",
+		"x,y\n1,2\n1e999,4\n":          "line 3",
+		"x,y\n1,2\n3\n4,5\n":           "line 3: the header (line 1) has 2 cells, but this row has 1",
+		"x,y\n1,5,2\n3,5,4\n":          "line 2: there are 3 cells",
+		"x,y\n1,2\n3,\"4\n5,6\n":       "line 3: a quotation mark",
+		"x,y\n1,2\n#a,b,\"c\n3,4\n5,\"6\"\n7,8\n9,0\n": "line 3: there are 3 cells",
+		"x,y\n\"1,234\",2\n":                           "could be 1.234 or 1234",
+		"x;y\n1.234;2\n":                               "could be 1.234 or 1234",
+		"x;y\n1,5;2\n2,5;2\n3.5;2\n":                   "line 4",
+		"k,x\na,1\nb,2\nTotal,3\n":                     `line 4: "Total" looks like a row of totals`,
+		"\x89HDF\r\n":                                  "HDF5",
+		"x\x00,\x00y\x00\n\x00":                        "UTF-16",
+		gzipped(clean)[:len(gzipped(clean))-9]:         "cut short",
 	} {
 		if _, err := load(save(t, contents), Request{Numbers: []string{"x"}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", contents, err, want)
@@ -269,6 +271,17 @@ func TestBlocksJoinUp(t *testing.T) {
 			t.Fatal("Rows differs from encoding/csv")
 		}
 	})
+}
+
+func TestQuotesInCommentsDoNotMoveBlockEnds(t *testing.T) {
+	const rows = 100_000
+	data, err := load(save(t, "x,note\n"+strings.Repeat("# a, \"b\n1,\"c\nd\"\n", rows)), Request{Numbers: []string{"x"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if data.Rows != rows {
+		t.Errorf("read %d of %d rows", data.Rows, rows)
+	}
 }
 
 func TestTheFirstFaultIsTheOneReported(t *testing.T) {

@@ -85,7 +85,7 @@ func writeCSV(w *bufio.Writer, s source) error {
 	out := csv.NewWriter(w)
 	cells := make([]string, len(s.names))
 	for j, name := range s.names {
-		cells[j] = Inert(name)
+		cells[j] = inert(name)
 	}
 	if err := out.Write(cells); err != nil {
 		return err
@@ -93,7 +93,7 @@ func writeCSV(w *bufio.Writer, s source) error {
 	return s.each(func(row []value) error {
 		for j, v := range row {
 			if cells[j] = v.String(); v.kind == text {
-				cells[j] = Inert(v.text)
+				cells[j] = inert(v.text)
 			}
 		}
 		if len(cells) == 1 && cells[0] == "" { // readers skip an empty line
@@ -104,8 +104,8 @@ func writeCSV(w *bufio.Writer, s source) error {
 	})
 }
 
-// Inert puts an apostrophe before text that a spreadsheet would run as a formula.
-func Inert(s string) string {
+// inert puts an apostrophe before text that a spreadsheet would run as a formula.
+func inert(s string) string {
 	if first := strings.TrimLeft(s, " \t\r\n"); first != "" && strings.IndexByte("=+-@", first[0]) >= 0 && typedValue(s).kind == text {
 		return "'" + s
 	}
