@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -197,7 +198,9 @@ func (s *session) writeMany(sets []dataSet, results []setResult) (*Outcome, erro
 		out.Divergences += r.Divergent
 	}
 	if len(findings) == 0 {
-		return nil, fmt.Errorf("no data set could be fitted; the first: %w", results[0].err)
+		// A failed search comes first, since the caller may want to clear its journal away.
+		i := max(0, slices.IndexFunc(results, func(r setResult) bool { return errors.Is(r.err, ErrNoStart) }))
+		return nil, fmt.Errorf("no data set could be fitted; for %s: %w", sets[i].name, results[i].err)
 	}
 	out.Verdict = []string{tally(out.Sets)}
 	s.farm.Note("method", out.Method)
