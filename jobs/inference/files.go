@@ -21,6 +21,7 @@ import (
 	"github.com/taskfarm-hpc/farm/jobs/inference/fit"
 	"github.com/taskfarm-hpc/farm/jobs/inference/internal/stancsv"
 	"github.com/taskfarm-hpc/farm/jobs/table"
+	"github.com/taskfarm-hpc/farm/sampler/model"
 )
 
 const (
@@ -84,22 +85,43 @@ func (b *bound) columns(logLik bool) (names []string, c coordinates) {
 			names = append(names, name+"."+strconv.Itoa(i+1))
 		}
 	}
-	for _, p := range b.Plan.Parameters {
+	for i, name := range stanNames(b.Plan.Parameters, logLik) {
+		p := b.Plan.Parameters[i]
 		if p.Labels == nil {
-			names = append(names, p.Name)
+			names = append(names, name)
 			continue
 		}
-		numbered(p.Name, len(p.Labels))
+		numbered(name, len(p.Labels))
 		dimension := p.Over
 		if dimension == "" || dimension == "chain" || dimension == "draw" { // ArviZ has these two already
-			dimension = p.Name + "_" + cmp.Or(dimension, "column")
+			dimension = name + "_" + cmp.Or(dimension, "column")
 		}
-		c.Coords[dimension], c.Dims[p.Name] = p.Labels, []string{dimension}
+		c.Coords[dimension], c.Dims[name] = p.Labels, []string{dimension}
 	}
 	if logLik {
 		numbered("log_lik", len(b.Rows()))
 	}
 	return names, c
+}
+
+// stanNames keeps the parameters' names where Stan's readers can. They take a dot for the start of an
+// index, and the draws have columns of their own.
+func stanNames(parameters []model.Parameter, logLik bool) []string {
+	reserved := func(name string) bool { return logLik && name == "log_lik" || strings.HasSuffix(name, "__") }
+	taken := map[string]bool{}
+	for _, p := range parameters {
+		taken[p.Name] = true
+	}
+	names := make([]string, len(parameters))
+	for i, p := range parameters {
+		stem := strings.ReplaceAll(p.Name, ".", "_")
+		name := stem
+		for n := 2; reserved(name) || name != p.Name && taken[name]; n++ {
+			name = stem + "_" + strconv.Itoa(n)
+		}
+		names[i], taken[name] = name, true
+	}
+	return names
 }
 
 // modelName is the model file's name as a Stan identifier.

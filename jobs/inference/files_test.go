@@ -43,6 +43,24 @@ func TestCmdStanPyAndArviZOpenTheDraws(t *testing.T) {
 	}
 }
 
+func TestDrawsHaveNamesThatStanCouldWrite(t *testing.T) {
+	job := newJob(t, `[parameters]
+"a.b" = "normal(0, 1)"
+a_b = "normal(0, 1)"
+log_lik = "normal(0, 1)"
+"z.g" = { prior = "normal(0, 1)", by = "g" }
+[likelihood]
+y = "normal(a.b + z.g[g], 1)"`, "g,y\nu,1\nv,2\n")
+	job.LogLik = true
+	r := run(t, job)
+	if got := strings.Join(r.table(t, "draws/chain-1.csv")[0][7:], " "); got != "a_b_2 a_b log_lik_2 z_g.1 z_g.2 log_lik.1 log_lik.2" {
+		t.Errorf("the columns are %s", got)
+	}
+	if coords := read(t, r.dir, "coords.json"); !strings.Contains(coords, `"dims":{"z_g":["g"]}`) {
+		t.Errorf("coords.json is %s", coords)
+	}
+}
+
 func TestLogLikIsInTheFilesOrder(t *testing.T) {
 	ys := []float64{3, -1, 0.5, 7}
 	job := newJob(t, meanModel, "y\n3\n-1\n0.5\n7\n")

@@ -10,13 +10,13 @@ import (
 	"strings"
 )
 
-// SamplerColumns come first in every row.
-var SamplerColumns = []string{"lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"}
+// samplerColumns come first in every row.
+const samplerColumns = "lp__,accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__"
 
 // Header describes a chain. Model, Warmup and Draws must be the same for all chains of a run.
 type Header struct {
 	Model                          string
-	Columns                        []string // after SamplerColumns
+	Columns                        []string // after samplerColumns
 	Chain, Warmup, Draws, MaxDepth int
 	Seed                           uint64
 	TargetAccept, StepSize         float64
@@ -55,7 +55,7 @@ const timing = "# \n#  Elapsed Time: see timing.json\n# \n"
 func Write(w io.Writer, h Header, rows iter.Seq[[]float64]) error {
 	const flushAt = 1 << 16
 	text := fmt.Appendf(make([]byte, 0, 2*flushAt), settings, h.Model, h.Draws, h.Warmup, h.TargetAccept, h.MaxDepth, h.Chain, h.Seed,
-		strings.Join(SamplerColumns, ","), strings.Join(h.Columns, ","), h.StepSize)
+		samplerColumns, strings.Join(h.Columns, ","), h.StepSize)
 	text = appendRow(text, h.Variances)
 	for row := range rows {
 		if text = appendRow(text, row); len(text) >= flushAt {
