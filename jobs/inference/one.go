@@ -30,7 +30,8 @@ func (s *session) fitOne(ctx context.Context, set dataSet) (*Outcome, error) {
 	out := s.newOutcome()
 	var all errgroup.Group
 	all.Go(func() error { return s.writeDraws(s.farm.Dir(), b, post, s.Seed) })
-	all.Go(func() error { return writeSummary(s.farm.Dir(), nil, []Findings{post.Findings}) })
+	findings := []Findings{post.Findings} // a copy, since annotate changes them meanwhile
+	all.Go(func() error { return writeSummary(s.farm.Dir(), nil, findings) })
 	out.Fitted = b.fitted(post)
 	b.annotate(&post.Findings, post.probes(integralProbes))
 	if err := all.Wait(); err != nil {

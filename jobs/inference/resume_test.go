@@ -3,7 +3,6 @@ package inference_test
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,9 +31,9 @@ func TestDrawsDoNotDependOnRanksOrGroups(t *testing.T) {
 func TestStoppedJobResumesToTheSameDraws(t *testing.T) {
 	model, data := logistic(60_000)
 	job := newJob(t, model, data)
-	job.Chains, job.Draws, job.AnySeed = 1, 4000, true
-	config := taskfarm.Config{Ranks: 1, Dir: filepath.Join(t.TempDir(), "run"), Resume: true, Quiet: true}
-	err := taskfarm.Run(t.Context(), config, func(ctx context.Context, f *taskfarm.Farm) error {
+	job.Chains, job.Draws = 1, 2000
+	config := taskfarm.Config{Ranks: 1, Resume: true, Quiet: true}
+	stopMidChain := func(ctx context.Context, f *taskfarm.Farm) error {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		go func() {
@@ -45,35 +44,41 @@ func TestStoppedJobResumesToTheSameDraws(t *testing.T) {
 		}()
 		_, err := job.Run(ctx, f)
 		return err
-	})
+	}
+	var err error
+	for err == nil && job.Draws < 200_000 { // a short chain may finish before the stop reaches it
+		job.Draws, config.Dir = 2*job.Draws, t.TempDir()
+		err = taskfarm.Run(t.Context(), config, stopMidChain)
+	}
 	if !errors.Is(err, context.Canceled) {
 		t.Fatalf("the first launch ended with %v", err)
 	}
-	config.Ranks, job.GroupSize = 2, 2
+	seed := job.Seed
+	config.Ranks, job.GroupSize, job.AnySeed, job.Seed = 2, 2, true, seed+1
 	resumed, err := launch(t.Context(), job, config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	job.AnySeed, job.Seed, job.GroupSize = false, resumed.Seed, 1
+	job.AnySeed, job.Seed, job.GroupSize = false, seed, 1
 	resumed.mustEqual(t, run(t, job))
 }
 
 // onGradient is called by watched's density.
-var onGradient func()
+var onGradient func(*taskfarm.Task)
 
-type watchedNormal struct{}
+type watchedNormal struct{ task *taskfarm.Task }
 
 func (watchedNormal) Dim() int { return 2 }
 
-func (watchedNormal) LogDensity(x, grad []float64) (float64, error) {
-	onGradient()
+func (n watchedNormal) LogDensity(x, grad []float64) (float64, error) {
+	onGradient(n.task)
 	if grad != nil {
 		grad[0], grad[1] = -x[0]*x[0]*x[0], -x[1]
 	}
 	return -x[0]*x[0]*x[0]*x[0]/4 - x[1]*x[1]/2, nil
 }
 
-var watched = inference.Define("watched", func(*taskfarm.Task, int) (sampler.Density, error) { return watchedNormal{}, nil })
+var watched = inference.Define("watched", func(t *taskfarm.Task, _ int) (sampler.Density, error) { return watchedNormal{t}, nil })
 
 func TestResumedChainGoesOnFromItsCheckpoint(t *testing.T) {
 	// sample stops its run after so many gradients, the last of which are slow enough to leave a checkpoint.
@@ -81,13 +86,13 @@ func TestResumedChainGoesOnFromItsCheckpoint(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		var count atomic.Int64
-		onGradient = func() {
+		onGradient = func(task *taskfarm.Task) {
 			switch count.Add(1) {
 			case stopAt - 100:
 				time.Sleep(250 * time.Millisecond)
 			case stopAt:
 				stop()
-				time.Sleep(100 * time.Millisecond)
+				<-task.Context().Done()
 			}
 		}
 		err = taskfarm.Run(ctx, taskfarm.Config{Ranks: 1, Dir: dir, Resume: true, Quiet: true}, func(ctx context.Context, f *taskfarm.Farm) (err error) {
