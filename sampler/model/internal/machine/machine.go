@@ -15,7 +15,7 @@ type Machine struct {
 	Layout
 	Input   []float64   // the unconstrained parameters, to be set before Begin
 	Totals  [][]float64 // by Ref, to be set before Prepare; nil where unused
-	Sums    []float64   // over the rows of one chunk after Add; over all rows before Finish
+	Sums    []float64   // over the rows of one chunk after SumChunk; over all rows before Finish
 	Results [][]float64 // the roots, after Finish
 
 	scalars             []float64
@@ -66,8 +66,8 @@ func (m *Machine) Begin() { m.run(m.before) }
 // Finish computes the results from the sums.
 func (m *Machine) Finish() { m.run(m.after) }
 
-// Add sets the sums to those of one chunk.
-func (m *Machine) Add(chunk *Chunk) {
+// SumChunk sets the sums to those of one chunk.
+func (m *Machine) SumChunk(chunk *Chunk) {
 	clear(m.Sums)
 	for b := range chunk.blocks {
 		block := &chunk.blocks[b]

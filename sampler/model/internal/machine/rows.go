@@ -14,12 +14,13 @@ const none graph.ID = -1
 type loop struct {
 	*compiler
 	sumsAfter map[graph.ID][]graph.ID // by the last value that they need
+	dotsAfter map[graph.ID][]graph.ID // likewise, those that can share a pass: the plain sum, then dot products
 	pending   []int                   // each value's uses that are still to come
 	free      [][]float64
 }
 
 func (c *compiler) emitRows() {
-	l := loop{compiler: c, sumsAfter: map[graph.ID][]graph.ID{}, pending: make([]int, len(c.g.Nodes))}
+	l := loop{compiler: c, sumsAfter: map[graph.ID][]graph.ID{}, dotsAfter: map[graph.ID][]graph.ID{}, pending: make([]int, len(c.g.Nodes))}
 	var values []graph.ID
 	for _, id := range c.order {
 		if c.stages[id] != during {
@@ -31,9 +32,14 @@ func (c *compiler) emitRows() {
 				last = max(last, arg)
 			}
 		}
-		if c.g.SumsRows(id) {
+		switch op := c.g.Nodes[id].Op; {
+		case op == graph.Sum && last != none:
+			l.dotsAfter[last] = slices.Insert(l.dotsAfter[last], 0, id)
+		case op == graph.Dot && last != none:
+			l.dotsAfter[last] = append(l.dotsAfter[last], id)
+		case c.g.SumsRows(id):
 			l.sumsAfter[last] = append(l.sumsAfter[last], id)
-		} else if l.isTemporary(id) {
+		case l.isTemporary(id):
 			values = append(values, id)
 		}
 	}
@@ -108,21 +114,15 @@ func (l *loop) emitSums(value graph.ID) {
 
 // takeDots moves into one pass as many of a value's plain sums and dot products as fit, if it has any.
 func (l *loop) takeDots(value graph.ID, args *vector.Args) bool {
-	var taken []graph.ID
-	dots := 0
-	l.sumsAfter[value] = slices.DeleteFunc(l.sumsAfter[value], func(id graph.ID) bool {
-		op := l.g.Nodes[id].Op
-		if op == graph.Dot && dots < vector.MaxDots {
-			dots++
-		} else if op != graph.Sum {
-			return false
-		}
-		taken = append(taken, id)
-		return true
-	})
-	if taken == nil {
+	waiting, room := l.dotsAfter[value], vector.MaxDots
+	if len(waiting) == 0 {
 		return false
 	}
+	if l.g.Nodes[waiting[0]].Op == graph.Sum {
+		room++
+	}
+	taken := waiting[:min(room, len(waiting))]
+	l.dotsAfter[value] = waiting[len(taken):]
 	l.addDots(args, value, taken)
 	for _, id := range taken {
 		l.release(id)

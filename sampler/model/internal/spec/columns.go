@@ -35,7 +35,7 @@ func (s *Spec) Usage(header []string) (*Usage, error) {
 	u := &Usage{Matched: map[string][]string{}, Spelled: f.spelled}
 	if s.Where != nil {
 		f.find(s.Where, "", s.Where.Expr)
-		u.Where = f.Columns
+		u.Where = f.distinct()
 	}
 	unmatched := f.reserved()
 	for _, r := range s.Responses {
@@ -47,19 +47,19 @@ func (s *Spec) Usage(header []string) (*Usage, error) {
 		}
 		f.find(&p.Entry, "", p.Uses()...)
 	}
-	unmatched = append(unmatched, f.Labels...)
+	unmatched = distinct(append(unmatched, f.Labels...))
 	for _, p := range s.Parameters {
 		if p.Columns != nil {
 			u.Matched[p.Name] = f.match(p, unmatched)
 		}
 	}
-	u.Columns = f.Columns
+	u.Columns = f.distinct()
 	return u, f.err
 }
 
 type finder struct {
 	checker
-	Columns
+	Columns   // with repeats
 	header    []string
 	has, seen map[string]bool
 	spelled   map[string]string
@@ -95,15 +95,22 @@ func (f *finder) column(at *Entry, list *[]string, name string) string {
 		f.fail(at, "the model uses both %s and %s, but the data has only a column %q", earlier, name, alike[0])
 	}
 	f.spelled[alike[0]] = name
-	include(list, alike[0])
+	*list = append(*list, alike[0])
 	return alike[0]
 }
 
-func include(list *[]string, name string) {
-	if !slices.Contains(*list, name) {
-		*list = append(*list, name)
+// distinct returns the first of each name.
+func distinct(names []string) (first []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] {
+			seen[name], first = true, append(first, name)
+		}
 	}
+	return first
 }
+
+func (c Columns) distinct() Columns { return Columns{distinct(c.Numbers), distinct(c.Labels)} }
 
 // find collects columns. The variables of enclosing integrals are in bound, each after a space.
 func (f *finder) find(at *Entry, bound string, list ...*syntax.Expr) {
@@ -150,7 +157,7 @@ func (f *finder) match(p *Parameter, unmatched []string) []string {
 	var matched []string
 	for _, pattern := range p.Columns {
 		if f.has[pattern] || !strings.ContainsAny(pattern, "*?") {
-			include(&matched, f.column(&p.Entry, &f.Numbers, pattern))
+			matched = append(matched, f.column(&p.Entry, &f.Numbers, pattern))
 			continue
 		}
 		var names []string
@@ -165,10 +172,7 @@ func (f *finder) match(p *Parameter, unmatched []string) []string {
 		if len(names) == 0 {
 			f.fail(&p.Entry, "no column matches %q%s", pattern, Suggest("", f.header))
 		}
-		for _, name := range names {
-			include(&matched, name)
-			include(&f.Numbers, name)
-		}
+		matched, f.Numbers = append(matched, names...), append(f.Numbers, names...)
 	}
-	return matched
+	return distinct(matched)
 }

@@ -23,7 +23,8 @@ const MaxSize = 1 << 20
 const leastPoints, defaultPoints, mostPoints = 8, 32, 1024
 
 var (
-	topKeys       = []string{"data", "where", "weights", "missing", "quadrature_points", "constants", "parameters", "define", "likelihood"}
+	settings      = []string{"data", "where", "weights", "missing", "quadrature_points"}
+	sections      = []string{"constants", "parameters", "define", "likelihood"}
 	parameterKeys = []string{"prior", "lower", "upper", "init", "by", "columns"}
 )
 
@@ -50,7 +51,7 @@ func Read(path string, contents []byte, set map[string]float64) (*Spec, error) {
 	for _, key := range meta.Keys() {
 		section, isSection := top[key[0]].(map[string]any)
 		switch {
-		case !isSection || !slices.Contains(topKeys[5:], key[0]):
+		case !isSection || !slices.Contains(sections, key[0]):
 			r.setting(key[:1], top[key[0]])
 		case len(key) > 1 && !seen[[2]string(key)]:
 			seen[[2]string(key)] = true
@@ -134,13 +135,13 @@ func (r *reader) setting(key toml.Key, value any) {
 	case "constants", "parameters", "define", "likelihood":
 		r.fail(key, "this must be a section: write [%s]", key[0])
 	default:
-		r.fail(key, "unknown key%s", Suggest(key[0], topKeys))
+		r.fail(key, "unknown key%s", Suggest(key[0], slices.Concat(settings, sections)))
 	}
 }
 
 func (r *reader) entry(key toml.Key, value any) {
 	name := key[1]
-	if text, ok := value.(string); ok && slices.Contains(topKeys[:5], name) && !isDistribution(text) && key[0] != "define" {
+	if text, ok := value.(string); ok && slices.Contains(settings, name) && !isDistribution(text) && key[0] != "define" {
 		r.fail(key, "this must come before the first [section]")
 	}
 	if key[0] == "likelihood" {

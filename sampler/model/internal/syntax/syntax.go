@@ -29,8 +29,8 @@ type Expr struct {
 	Source string // as the user wrote it
 }
 
-// MaxDepth is how deeply an expression may nest.
-const MaxDepth = 200
+// maxDepth is how deeply an expression may nest.
+const maxDepth = 200
 
 // Binding powers, loosest first.
 const (
@@ -95,8 +95,8 @@ func (p *parser) made(first int, e Expr) *Expr {
 
 // expression reads operands joined by operators that bind tighter than floor.
 func (p *parser) expression(floor int) (*Expr, error) {
-	if p.depth++; p.depth > MaxDepth {
-		return nil, fmt.Errorf("the expression nests more than %d deep", MaxDepth)
+	if p.depth++; p.depth > maxDepth {
+		return nil, fmt.Errorf("the expression nests more than %d deep", maxDepth)
 	}
 	defer func() { p.depth-- }()
 	first, previous := p.next, 0
