@@ -90,13 +90,6 @@ func (m Metric) Variances() []float64 {
 	return v
 }
 
-// Covariance returns the whole matrix.
-func (m Metric) Covariance() *mat.SymDense {
-	var cov mat.SymDense
-	cov.SymOuterK(1, m.factor())
-	return &cov
-}
-
 // factor returns L.
 func (m Metric) factor() *mat.Dense {
 	d := len(m.Scale)

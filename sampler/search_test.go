@@ -58,18 +58,15 @@ func TestSearchFromAPoint(t *testing.T) {
 	}
 }
 
-func TestNewtonCorrectsAWarmStart(t *testing.T) {
-	means, guess := []float64{5, -300}, mat.NewSymDense(2, []float64{4, 1, 1, 9})
-	warm := must(WarmStart([]float64{0, 0}, guess))
-	if !mat.EqualApprox(warm.Metric.Covariance(), guess, 1e-12) || !floats.EqualApprox(warm.Metric.Variances(), []float64{4, 9}, 1e-12) {
-		t.Errorf("the warm start's covariance is %v", warm.Metric.Covariance())
-	}
-	start := must(Newton(autoregressive(means, []float64{0.1, 20}, 0.9), warm, 3))
+func TestSearchMeasuresAGaussiansCovariance(t *testing.T) {
+	means := []float64{5, -300}
+	start := must(FindStart(autoregressive(means, []float64{0.1, 20}, 0.9), nil, 1))
+	var got mat.SymDense
+	got.SymOuterK(1, start.Metric.factor())
 	want := mat.NewSymDense(2, []float64{0.01, 1.8, 1.8, 400})
-	if !start.Converged || !floats.EqualApprox(start.Center, means, 1e-4) || !mat.EqualApprox(start.Metric.Covariance(), want, 1e-4) {
-		t.Errorf("reached %v with covariance %v", start.Center, start.Metric.Covariance())
-	}
-	if _, err := WarmStart(means, mat.NewSymDense(2, []float64{1, 2, 2, 1})); err == nil {
-		t.Error("an indefinite covariance was accepted")
+	// A search ends within a tenth of a standard deviation.
+	if !start.Converged || start.Metric.distance(start.Center, means) > 0.1 || !mat.EqualApprox(&got, want, 1e-4) ||
+		!floats.EqualApprox(start.Metric.Variances(), []float64{0.01, 400}, 1e-4) {
+		t.Errorf("reached %v with covariance %v", start.Center, got.RawSymmetric().Data)
 	}
 }

@@ -3,11 +3,8 @@ package sampler
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 const (
@@ -175,44 +172,4 @@ func (s Start) Farthest(o Optimum) int {
 		}
 	}
 	return farthest
-}
-
-// WarmStart starts from a known mean and covariance.
-func WarmStart(mean []float64, cov *mat.SymDense) (Start, error) {
-	if n := cov.SymmetricDim(); n != len(mean) || n == 0 {
-		return Start{}, fmt.Errorf("the mean has %d coordinates but the covariance has %d", len(mean), n)
-	}
-	if !allFinite(mean) || !new(mat.Cholesky).Factorize(cov) {
-		return Start{}, errors.New("the mean is not finite or the covariance is not positive definite")
-	}
-	m, ok := metricOf(cov, 0)
-	if !ok {
-		return Start{}, errors.New("the covariance is not finite")
-	}
-	return Start{Center: slices.Clone(mean), Metric: m}, nil
-}
-
-// Newton takes at most the given number of damped Newton steps uphill, and
-// returns the start with its new centre and the curvature there.
-func Newton(d Density, from Start, steps int) (Start, error) {
-	c := newClimber(d, from.Metric)
-	c.rng = newRand(0, searchStream, 0)
-	if !c.place(from.Center) {
-		return Start{}, cmp.Or(c.err, ErrNoFinitePoint)
-	}
-	inner := 1
-	if d.Dim() > denseLimit {
-		inner = 30 // only the diagonal is measured, so L-BFGS supplies the rest
-	}
-	concave := c.measure()
-	for ; steps > 0 && (!concave || c.decrement() > 0.01); steps-- {
-		c.climb(inner, func() bool { return true })
-		concave = c.measure()
-	}
-	from.Center, from.Converged = c.z.x, concave && c.decrement() < 0.1
-	if d.Dim() <= denseLimit || len(from.Metric.Directions) == 0 {
-		from.Metric = c.metric
-	}
-	from.Gradients += c.calls
-	return from, c.err
 }
