@@ -12,11 +12,13 @@ import (
 
 func doctorCommand() *cobra.Command {
 	var cfg taskfarm.Config
+	var ranks rankCount
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the launcher, MPI and nodes; start it as you would start a run",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg.Ranks = ranks.count
 			if err := joinAllocation(&cfg, 0); err != nil {
 				return err
 			}
@@ -32,6 +34,6 @@ func doctorCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&cfg.Dir, "out", ".", "the run `folder` to check")
-	cmd.Flags().IntVarP(&cfg.Ranks, "jobs", "j", 0, "in-process ranks (default: the cores this process may use)")
+	ranks.register(cmd)
 	return cmd
 }

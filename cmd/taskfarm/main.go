@@ -33,7 +33,6 @@ func main() {
 		root.SetOut(io.Discard) // help is printed once
 	}
 	root.AddCommand(
-		// One command a line.
 		exampleCommand(),
 		sampleCommand(),
 		reportCommand(),
@@ -48,5 +47,5 @@ func main() {
 		resultsCommand(),
 		benchCommand(),
 	)
-	taskfarm.Exit(handOver(root.Execute()))
+	taskfarm.Exit(handOver(explainValue(root.Execute())))
 }

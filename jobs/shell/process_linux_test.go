@@ -25,6 +25,12 @@ func TestTasksKeepTheUsersTimerSlackAndShellName(t *testing.T) {
 	newUser(t).expect(`echo 70000 > /proc/self/timerslack_ns; taskfarm run -- 'echo {} $0 $(< /proc/self/timerslack_ns)' ::: in`, "in bash 70000")
 }
 
+func TestALauncherOverridesJobs(t *testing.T) {
+	underMPI(t, func(u user, _ testenv.Launcher) {
+		u.expect(`$LAUNCH taskfarm run -j 8 -- echo ::: ran 2>&1 | grep -oE '^ran|idle ranks|on 2 ranks' | sort`, "on 2 ranks\nran")
+	})
+}
+
 func TestNestedFarmsAndLaunchers(t *testing.T) {
 	underMPI(t, func(u user, l testenv.Launcher) {
 		u.write("tasks", "taskfarm run --out a -- echo ::: bare\n$LAUNCH taskfarm run --out b -- echo ::: launched\n")

@@ -25,6 +25,9 @@ func (j *Job) Run(ctx context.Context, cfg taskfarm.Config) error {
 	if err := j.validate(); err != nil {
 		return err
 	}
+	if comm.Launcher() != "" {
+		cfg.Ranks = 0 // the launcher has chosen
+	}
 	return comm.Run(j.inProcessRanks(cfg), func(world *comm.Comm) error {
 		w, working, err := j.takeSeat(world, cfg.GroupSize)
 		if w == nil || err != nil {
