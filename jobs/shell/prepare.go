@@ -36,6 +36,7 @@ func (j *Job) validate() error {
 // eachTask calls visit with what a launch in dir would be given, and stores nothing.
 func (j *Job) eachTask(dir string, visit func(input)) error {
 	var at cursor
+	logs := j.newLogNames()
 	if !j.IsZero() {
 		r, rows, err := j.openRecipe(list.Header{})
 		if err != nil {
@@ -43,7 +44,8 @@ func (j *Job) eachTask(dir string, visit func(input)) error {
 		}
 		if err := eachRow(rows, func(number int, values []string) error {
 			in, err := r.input(number, values)
-			if at.tasks++; err == nil {
+			if err = cmp.Or(err, logs.claim(in.Log)); err == nil {
+				at.tasks++
 				visit(in)
 			}
 			return err
@@ -56,7 +58,7 @@ func (j *Job) eachTask(dir string, visit func(input)) error {
 		return nil
 	}
 	for e, err := range j.stored(dir, &at, nil) {
-		if err != nil {
+		if err := cmp.Or(err, logs.claim(e.Log)); err != nil {
 			return err
 		}
 		visit(e.input)
@@ -70,9 +72,6 @@ func (j *Job) openRecipe(inherited list.Header) (*recipe, source.Source, error) 
 		return nil, rows, err
 	}
 	r, err := j.recipe(h)
-	if err == nil && j.Log != "" && !strings.Contains(j.Log, "{#}") {
-		r.logs = map[uint64]int{}
-	}
 	return r, rows, err
 }
 
@@ -110,8 +109,9 @@ func (j *Job) DryRun(cfg taskfarm.Config) error {
 	}), out.Flush())
 }
 
-// draft checks a list, shows it to the finder and writes it into dir, still unseen. The caller discards the draft.
-func (j *Job) draft(ctx context.Context, dir string, inherited list.Header, finder *scripts.Finder) (*list.Draft, error) {
+// draft checks a list, shows it to the finder, claims its logs and writes it into dir, still unseen.
+// The caller discards the draft.
+func (j *Job) draft(ctx context.Context, dir string, inherited list.Header, finder *scripts.Finder, logs logNames) (*list.Draft, error) {
 	r, rows, err := j.openRecipe(inherited)
 	if err != nil {
 		return nil, err
@@ -121,11 +121,11 @@ func (j *Job) draft(ctx context.Context, dir string, inherited list.Header, find
 		return nil, err
 	}
 	// Most templates tell all there is to know, and their rows need only be copied.
-	inspect := r.command == nil || finder.Skim(r.Command) || !r.command.TakesAnything() || r.logs != nil
+	inspect := r.command == nil || finder.Skim(r.Command) || !r.command.TakesAnything() || logs != nil
 	err = eachRow(rows, func(number int, values []string) error {
 		if inspect {
 			in, err := r.input(number, values)
-			if err != nil {
+			if err := cmp.Or(err, logs.claim(in.Log)); err != nil {
 				return err
 			}
 			finder.Skim(in.Command)
@@ -142,18 +142,19 @@ func (j *Job) draft(ctx context.Context, dir string, inherited list.Header, find
 // prepare stores the list, unless it names a script that has changed since the run began.
 // The function it returns waits until the list is on disk.
 func (l *launch) prepare(ctx context.Context) (synced func() error, err error) {
+	dir, logs := l.farm.Dir(), l.job.newLogNames()
 	if l.job.IsZero() {
-		if err := l.checkDirectory(); err != nil {
+		if err := cmp.Or(l.checkDirectory(), l.job.claimStored(logs, dir, cursor{})); err != nil {
 			return nil, err
 		}
 		return func() error { return nil }, l.checkScripts(cursor{})
 	}
-	d, err := l.job.draft(ctx, l.farm.Dir(), list.Header{}, l.scripts)
+	d, err := l.job.draft(ctx, dir, list.Header{}, l.scripts, logs)
 	if err != nil {
 		return nil, err
 	}
 	rest := cursor{part: 1, tasks: d.Count()}
-	if err = l.checkScripts(rest); err == nil {
+	if err = cmp.Or(l.job.claimStored(logs, dir, rest), l.checkScripts(rest)); err == nil {
 		err = d.Replace()
 	}
 	if err != nil {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
@@ -36,7 +34,6 @@ type recipe struct {
 	command, tag, log *template.Template // each may be nil
 	atOnce            int                // the limit of its array, if any
 	arrayEnv          []string
-	logs              map[uint64]int // while a new list is checked: which task has each log, by the hash of its name
 }
 
 func (j *Job) recipe(h list.Header) (*recipe, error) {
@@ -81,13 +78,6 @@ func (r *recipe) input(number int, values []string) (in input, err error) {
 	}
 	if r.log != nil {
 		in.Log, _ = r.log.Fill(number, values)
-	}
-	if r.logs != nil {
-		name := xxh3.HashString(in.Log)
-		if other, taken := r.logs[name]; taken {
-			return in, fmt.Errorf("tasks %d and %d would overwrite each other's --log, %s; put {#} in the name", other, number, shown(in.Log, Usage{}))
-		}
-		r.logs[name] = number
 	}
 	if r.command == nil {
 		in.Command = strings.Join(values, " ")

@@ -17,6 +17,8 @@ type settings struct {
 	Directory string   `json:"directory"`
 	Flags     []string `json:"flags"`
 	Trial     int      `json:"trial"`
+	Log       string   `json:"log,omitempty"`
+	TagString string   `json:"tagstring,omitempty"`
 }
 
 // readSettings gives the zero value if the file is lost: it only improves messages and checks.
@@ -32,7 +34,10 @@ func (l *launch) writeSettings() error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(settings{Directory: here, Flags: l.job.Flags, Trial: l.job.Trial})
+	text, err := json.Marshal(settings{
+		Directory: here, Flags: l.job.Flags, Trial: l.job.Trial,
+		Log: l.job.Log, TagString: l.job.TagString,
+	})
 	return cmp.Or(err, os.WriteFile(filepath.Join(l.farm.Dir(), settingsFile), append(text, '\n'), 0o666))
 }
 

@@ -30,7 +30,16 @@ func Add(ctx context.Context, dir string, l List) (added int, live bool, err err
 		// A command alone is one task. It must not wait for values on standard input.
 		l, first.Command = List{Words: []string{":::", template.Join(command, l.Literal)}}, ""
 	}
-	d, err := (&Job{List: l}).draft(ctx, dir, first.Header, scripts.NewFinder())
+	job := &Job{List: l}
+	if run.Live() { // the tasks must suit its templates; a later launch checks them against its own
+		s := readSettings(dir)
+		job.Log, job.TagString = s.Log, s.TagString
+	}
+	logs := job.newLogNames()
+	if err := job.claimStored(logs, dir, cursor{}); err != nil {
+		return 0, false, err
+	}
+	d, err := job.draft(ctx, dir, first.Header, scripts.NewFinder(), logs)
 	if err != nil {
 		return 0, false, err
 	}
