@@ -42,12 +42,12 @@ instead, and their tasks stay pending.`,
 }
 
 func cancelTasks(dir string, numbers []string) error {
-	folder, err := shell.Open(dir)
+	folder, err := shell.Open(dir, numbers...)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	n, err := folder.Cancel(numbers)
+	n, err := folder.Cancel()
 	if err != nil {
 		return err
 	}

@@ -18,14 +18,14 @@ func logsCommand() *cobra.Command {
 Given one task's number, it repeats that task's two streams exactly, with no heading.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			folder, err := shell.Open(args[0])
+			folder, err := shell.Open(args[0], args[1:]...)
 			if err != nil {
 				return err
 			}
 			defer folder.Close()
 			out := bufio.NewWriterSize(os.Stdout, 64<<10)
 			defer out.Flush()
-			if err := folder.WriteLogs(out, os.Stderr, args[1:], failed); err != nil {
+			if err := folder.WriteLogs(out, os.Stderr, failed); err != nil {
 				return err
 			}
 			return out.Flush()

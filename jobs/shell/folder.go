@@ -3,9 +3,11 @@ package shell
 import (
 	"fmt"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
+	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
@@ -33,6 +35,8 @@ type Ending struct {
 	Started             time.Time
 	Duration            time.Duration
 	Output, ErrorOutput rundir.Text // readable while the Folder is open
+
+	launch int // that recorded it, from 1
 }
 
 // Ran reports whether the task's command was started, so that its Usage means something.
@@ -50,19 +54,31 @@ type Task struct {
 
 // A Folder is the folder of a run of commands, as it was when opened.
 type Folder struct {
-	dir     string
-	run     *rundir.Folder
-	endings map[rundir.ID]*Ending
+	dir      string
+	run      *rundir.Folder
+	chosen   *source.Array // nil for all tasks
+	single   bool          // chosen was typed as one number, not as a set
+	endings  map[rundir.ID]*Ending
+	launches int
 }
 
 // Open reads the journal in dir, also during the run. Use [HasList] to tell whether dir is a run of commands.
-func Open(dir string) (*Folder, error) {
+//
+// Given numbers, each one task or a set such as 1-9:2,12, the folder holds those tasks alone, and
+// takes little memory however long the list is.
+func Open(dir string, numbers ...string) (*Folder, error) {
 	run, err := openRun(dir)
 	if err != nil {
 		return nil, err
 	}
 	f := &Folder{dir: dir, run: run, endings: map[rundir.ID]*Ending{}}
-	if err := f.read(); err != nil {
+	if len(numbers) > 0 {
+		err = f.choose(strings.Join(numbers, ","))
+	}
+	if err == nil {
+		err = f.read()
+	}
+	if err != nil {
 		run.Close()
 		return nil, err
 	}
@@ -78,6 +94,26 @@ func openRun(dir string) (*rundir.Folder, error) {
 	return run, err
 }
 
+// choose narrows the folder to some tasks, and marks them in endings for read.
+func (f *Folder) choose(numbers string) error {
+	total, err := list.Count(f.dir)
+	if err != nil {
+		return err
+	}
+	set, err := source.ParseArray(numbers)
+	if err != nil || set.Has(0) || set.Last() > total {
+		return fmt.Errorf("%s has no task %s: its tasks are numbered from 1 to %d", f.dir, numbers, total)
+	}
+	f.chosen, f.single = &set, !strings.ContainsAny(numbers, ",-")
+	for t, err := range f.Tasks() {
+		if err != nil {
+			return err
+		}
+		f.endings[t.ID] = pending
+	}
+	return nil
+}
+
 func (f *Folder) read() error {
 	ids, err := (&list.Cancellations{Dir: f.dir}).New()
 	if err != nil {
@@ -91,10 +127,16 @@ func (f *Folder) read() error {
 		if err != nil {
 			return err
 		}
-		if r, ok := record.(*rundir.Finish); ok {
+		switch r := record.(type) {
+		case *rundir.Launch:
+			f.launches++
+		case *rundir.Finish:
+			if f.chosen != nil && f.endings[r.ID] == nil {
+				continue
+			}
 			e := &Ending{
 				State: State(r.Outcome.String()), Error: r.Error, Attempts: r.Attempts, Host: r.Host,
-				Started: r.Started, Duration: r.Duration, Output: r.Output, ErrorOutput: r.ErrorOutput,
+				Started: r.Started, Duration: r.Duration, Output: r.Output, ErrorOutput: r.ErrorOutput, launch: f.launches,
 			}
 			if len(r.Value) > 0 {
 				if e.Usage, err = command.Decode(r.Value); err != nil {
@@ -119,7 +161,7 @@ func (f *Folder) ending(id rundir.ID) *Ending {
 	return pending
 }
 
-// Tasks yields every task of the list, in order.
+// Tasks yields the folder's tasks, in the list's order.
 func (f *Folder) Tasks() iter.Seq2[Task, error] {
 	return func(yield func(Task, error) bool) {
 		identify := command.Identifier()
@@ -128,12 +170,15 @@ func (f *Folder) Tasks() iter.Seq2[Task, error] {
 				yield(Task{}, err)
 				return
 			}
-			id := identify(e.input)
+			id := identify(e.input) // of every task, since an ID depends on the equal commands before it
+			if f.chosen != nil && !f.chosen.Has(e.Number) {
+				continue
+			}
 			t := Task{Number: e.Number, ID: id, Ending: f.ending(id)}
 			if t.Command = shown(e.Command, t.Usage); e.recipe.command != nil {
 				t.Names, t.Inputs = e.recipe.Inputs, e.values
 			}
-			if !yield(t, nil) {
+			if !yield(t, nil) || f.chosen != nil && t.Number == f.chosen.Last() {
 				return
 			}
 		}

@@ -5,17 +5,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/console"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
 
-// WriteLogs writes what the selected tasks printed, each under a heading. If numbers is one number,
-// that task's two streams are repeated exactly; otherwise stderr is not used.
-func (f *Folder) WriteLogs(stdout *bufio.Writer, stderr io.Writer, numbers []string, onlyFailed bool) error {
-	single := len(numbers) == 1 && !strings.ContainsAny(numbers[0], ",-") && !onlyFailed
-	for t, err := range f.Select(numbers) {
+// WriteLogs writes what the folder's tasks printed, each under a heading. If it was opened for
+// one task, that task's two streams are repeated exactly; otherwise stderr is not used.
+func (f *Folder) WriteLogs(stdout *bufio.Writer, stderr io.Writer, onlyFailed bool) error {
+	single := f.single && !onlyFailed
+	for t, err := range f.Tasks() {
 		switch {
 		case err != nil:
 		case single && t.State == Pending:

@@ -14,14 +14,15 @@ const settingsFile = list.Folder + "/settings.json"
 
 // settings is what other processes need to know of the last launch.
 type settings struct {
-	Directory string   `json:"directory"`
-	Flags     []string `json:"flags"`
-	Trial     int      `json:"trial"`
-	Log       string   `json:"log,omitempty"`
-	TagString string   `json:"tagstring,omitempty"`
+	Directory   string   `json:"directory"`
+	Flags       []string `json:"flags"`
+	Trial       int      `json:"trial"`
+	Log         string   `json:"log,omitempty"`
+	TagString   string   `json:"tagstring,omitempty"`
+	RetryFailed bool     `json:"resume_failed,omitempty"`
 }
 
-// readSettings gives the zero value if the file is lost: it only improves messages and checks.
+// readSettings gives the zero value if the file is lost: a run needs none of it.
 func readSettings(dir string) (s settings) {
 	if text, err := os.ReadFile(filepath.Join(dir, settingsFile)); err == nil {
 		_ = json.Unmarshal(text, &s)
@@ -36,7 +37,7 @@ func (l *launch) writeSettings() error {
 	}
 	text, err := json.Marshal(settings{
 		Directory: here, Flags: l.job.Flags, Trial: l.job.Trial,
-		Log: l.job.Log, TagString: l.job.TagString,
+		Log: l.job.Log, TagString: l.job.TagString, RetryFailed: l.cfg.RetryFailed,
 	})
 	return cmp.Or(err, os.WriteFile(filepath.Join(l.farm.Dir(), settingsFile), append(text, '\n'), 0o666))
 }

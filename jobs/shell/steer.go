@@ -2,13 +2,10 @@ package shell
 
 import (
 	"context"
-	"fmt"
-	"iter"
 	"strings"
 
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/scripts"
-	"github.com/taskfarm-hpc/farm/jobs/shell/internal/source"
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
@@ -60,47 +57,16 @@ func ResumeCommand(dir string) string {
 	return commandLine(dir, []string{"--resume"}, readSettings(dir).Flags)
 }
 
-// Select yields the tasks with the given numbers, each a number or a set such as 1-9:2,12.
-// With none it yields all.
-func (f *Folder) Select(numbers []string) iter.Seq2[Task, error] {
-	if len(numbers) == 0 {
-		return f.Tasks()
-	}
-	return func(yield func(Task, error) bool) {
-		set, err := f.numbered(strings.Join(numbers, ","))
-		if err != nil {
-			yield(Task{}, err)
-			return
-		}
-		for t, err := range f.Tasks() {
-			if (err != nil || set.Has(t.Number)) && !yield(t, err) || t.Number == set.Last() {
-				return
-			}
-		}
-	}
-}
-
-func (f *Folder) numbered(text string) (source.Array, error) {
-	total, err := list.Count(f.dir)
-	if err != nil {
-		return source.Array{}, err
-	}
-	set, err := source.ParseArray(text)
-	if err != nil || set.Has(0) || set.Last() > total {
-		return set, fmt.Errorf("%s has no task %s: its tasks are numbered from 1 to %d", f.dir, text, total)
-	}
-	return set, nil
-}
-
-// Cancel ends the selected tasks that are pending or running, and returns how many those are.
+// Cancel ends the folder's tasks that are pending or running, and returns how many those are.
 // Only a resume that retries failures runs them.
-func (f *Folder) Cancel(numbers []string) (int, error) {
+func (f *Folder) Cancel() (int, error) {
+	retrying := f.run.Live() && readSettings(f.dir).RetryFailed
 	var ids []rundir.ID
-	for t, err := range f.Select(numbers) {
+	for t, err := range f.Tasks() {
 		if err != nil {
 			return 0, err
 		}
-		if t.State == Pending {
+		if t.State == Pending || retrying && t.State != Done && t.launch < f.launches {
 			ids = append(ids, t.ID)
 		}
 	}
