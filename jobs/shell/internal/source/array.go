@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// ArrayIndex names the value that an array gives.
-const ArrayIndex = "index"
-
 // An Array is a set of indices in the syntax of sbatch --array, such as 1,5-99:2%4.
 type Array struct {
 	Limit   int // tasks at once; 0 for any number
@@ -89,7 +86,7 @@ func (a Array) Environ() []string {
 
 // Source gives each index.
 func (a Array) Source() Source {
-	return Source{Names: []string{ArrayIndex}, known: len(a.indices), Rows: func(yield func(Row, error) bool) {
+	return Source{Names: []string{"index"}, known: len(a.indices), Rows: func(yield func(Row, error) bool) {
 		row := Row{Values: []string{""}}
 		for _, i := range a.indices {
 			if row.Values[0] = strconv.Itoa(int(i)); !yield(row, nil) {

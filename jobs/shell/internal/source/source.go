@@ -151,13 +151,17 @@ func pair(a, b Source) Source {
 }
 
 // Product gives every combination of the sources' rows, with the last changing fastest.
-// Values without a name are named after their position: arg1, arg2 and so on.
+// Values without a name are named after their position: arg1, arg2 and so on. If a table's
+// column has that name or an array's, the column keeps it.
 func Product(sources []Source) Source {
 	var p Source
-	for _, s := range sources {
+	for i, s := range sources {
 		for _, name := range s.Names {
 			if name == "" {
 				name = "arg" + strconv.Itoa(len(p.Names)+1)
+			}
+			for i > 0 && slices.Contains(p.Names, name) {
+				name = "taskfarm_" + name
 			}
 			p.Names = append(p.Names, name)
 		}
