@@ -9,10 +9,10 @@ import (
 
 // Job is a job in the queue.
 type Job struct {
-	ID     string
-	State  string // as squeue has it: PENDING, RUNNING, ...
-	Reason string // why it waits, if it does
-	Nodes  string // where it runs, if it does
+	ID     string `json:"id"`
+	State  string `json:"state"`            // as squeue has it: PENDING, RUNNING, ...
+	Reason string `json:"reason,omitempty"` // why it waits, if it does
+	Nodes  string `json:"nodes,omitempty"`  // where it runs, if it does
 	name   string
 }
 
@@ -84,11 +84,10 @@ func lookUp(ctx context.Context, ids ...string) ([]Job, error) {
 	return jobs, nil
 }
 
-// describe fills in a job that has just been queued, and returns its name.
-func (j *Job) describe(ctx context.Context) string {
-	j.State = "SUBMITTED"
-	if jobs, _ := lookUp(ctx, j.ID); len(jobs) == 1 {
-		*j = jobs[0]
+// describe returns what the queue knows of a job that has just been submitted.
+func describe(ctx context.Context, id string) Job {
+	if jobs, _ := lookUp(ctx, id); len(jobs) == 1 {
+		return jobs[0]
 	}
-	return j.name
+	return Job{ID: id, State: "SUBMITTED"}
 }

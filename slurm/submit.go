@@ -29,7 +29,8 @@ func (s Submission) Submit(ctx context.Context, script string, notes io.Writer) 
 		undo()
 		return job, err
 	}
-	r := record{ID: job.ID, Name: job.describe(ctx)}
+	job = describe(ctx, job.ID)
+	r := record{ID: job.ID, Name: job.name}
 	if err := r.create(s.Dir); err != nil {
 		_, cancelErr := ask(ctx, "scancel", job.ID)
 		undo()

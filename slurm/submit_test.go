@@ -160,6 +160,7 @@ func TestStatusAndCancel(t *testing.T) {
 	c := startCluster(t)
 	c.run("taskfarm submit --hold --out held -- run -- echo {} ::: 1")
 	c.run("taskfarm status held", "pending (JobHeld")
+	c.run("taskfarm status held --json", `"state": "PENDING"`, `"reason": "JobHeld`)
 	c.exits(255, "taskfarm submit --out held -- run -- echo {} ::: 1", "already has job")
 	c.run("taskfarm cancel held")
 
