@@ -79,7 +79,7 @@ func requeueIfPreempted(ctx context.Context, id string) bool {
 }
 
 func (w Work) run(a *Allocation, stopAt time.Time, signals <-chan os.Signal) (status int, terminated bool, err error) {
-	words := w.Launcher.Command(a, w.Command)
+	words := w.Launcher.around(a, w.Command)
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), folderVariable+"="+w.Dir)

@@ -45,8 +45,8 @@ func ChooseLauncher(ctx context.Context) (Launcher, error) {
 	return mpirun, nil
 }
 
-// Command returns the words that run command across the allocation.
-func (l Launcher) Command(a *Allocation, command []string) []string {
+// around returns the words that run command across the allocation.
+func (l Launcher) around(a *Allocation, command []string) []string {
 	if len(l) == 0 {
 		return command
 	}
@@ -69,7 +69,7 @@ func (l Launcher) Relaunch(a *Allocation) error {
 	if err != nil {
 		return err
 	}
-	words := l.Command(a, append([]string{self}, os.Args[1:]...))
+	words := l.around(a, append([]string{self}, os.Args[1:]...))
 	path, err := exec.LookPath(words[0])
 	if err != nil {
 		return err

@@ -46,8 +46,8 @@ func ParseOptions(words []string) (Options, error) {
 	return options, nil
 }
 
-// Value is that of the last option with the name.
-func (options Options) Value(name string) (value string) {
+// value is that of the last option with the name.
+func (options Options) value(name string) (value string) {
 	for _, o := range options {
 		if o.Name == name {
 			value = o.Value
@@ -56,8 +56,8 @@ func (options Options) Value(name string) (value string) {
 	return value
 }
 
-// Has reports whether any of the names is there.
-func (options Options) Has(names ...string) bool {
+// has reports whether any of the names is there.
+func (options Options) has(names ...string) bool {
 	return slices.ContainsFunc(options, func(o Option) bool { return slices.Contains(names, o.Name) })
 }
 

@@ -40,16 +40,16 @@ func partitions(ctx context.Context) ([]partition, error) {
 // place returns the partition to name in the script, if one has to be named.
 // SLURM by default accepts a job that is too long for its partition, and never runs it.
 func place(ctx context.Context, options Options, limit time.Duration) (string, error) {
-	if options.Has("--reservation") {
+	if options.has("--reservation") {
 		return "", nil // sinfo would describe other limits than those that apply
 	}
 	all, err := partitions(ctx)
 	if err != nil {
 		return "", err
 	}
-	if named := cmp.Or(os.Getenv("SBATCH_PARTITION"), options.Value("--partition")); named != "" {
+	if named := cmp.Or(os.Getenv("SBATCH_PARTITION"), options.value("--partition")); named != "" {
 		i := slices.IndexFunc(all, func(p partition) bool { return p.name == named })
-		if i >= 0 && limit > all[i].limit && !options.Has("--qos", "-q", "--time-min") {
+		if i >= 0 && limit > all[i].limit && !options.has("--qos", "-q", "--time-min") {
 			return "", fmt.Errorf("partition %s allows at most %s, so the job would never start: %s", named, all[i].limitText, shorterJobs)
 		}
 		return "", nil

@@ -45,18 +45,18 @@ func (s Submission) Script(ctx context.Context) (string, error) {
 // check returns the time limit, or 0 if none is given.
 func (s Submission) check() (limit time.Duration, err error) {
 	switch {
-	case s.Options.Has("--array"):
+	case s.Options.has("--array"):
 		return 0, errors.New("--array would start several jobs on one run folder: put it after the command, as in `submit -- run --array 1-99 -- ./sim {}`")
-	case s.Options.Has("--wrap"):
+	case s.Options.has("--wrap"):
 		return 0, errors.New("--wrap has no use here: the command to run goes after --")
-	case s.Options.Has("--test-only"):
+	case s.Options.has("--test-only"):
 		return 0, errors.New("--test-only has no use here: --print checks everything and queues nothing")
-	case s.Options.Has("--clusters"):
+	case s.Options.has("--clusters"):
 		return 0, errors.New("--clusters would queue the job where status, cancel and --wait cannot see it: submit from that cluster's login node")
-	case !s.Options.Has("--time"):
+	case !s.Options.has("--time"):
 		return 0, nil
 	}
-	if limit, err = parseLimit(s.Options.Value("--time")); err != nil {
+	if limit, err = parseLimit(s.Options.value("--time")); err != nil {
 		return 0, fmt.Errorf("--time: %w", err)
 	}
 	if s.StopBefore >= limit {
@@ -67,8 +67,8 @@ func (s Submission) check() (limit time.Duration, err error) {
 
 // chooseLauncher leaves a job on one node without one: it needs no MPI.
 func (s *Submission) chooseLauncher(ctx context.Context) error {
-	nodes := s.Options.Value("--nodes")
-	spread := s.Options.Has("--nodes", "--ntasks", "--nodelist", "-w", "--gpus")
+	nodes := s.Options.value("--nodes")
+	spread := s.Options.has("--nodes", "--ntasks", "--nodelist", "-w", "--gpus")
 	if s.Launcher != nil {
 		_, err := exec.LookPath(s.Launcher[0])
 		return err
@@ -86,7 +86,7 @@ func (s *Submission) chooseLauncher(ctx context.Context) error {
 func (s *Submission) addDefaults() {
 	var defaults Options
 	unless := func(o Option, given ...string) {
-		if !s.Options.Has(append(given, o.Name)...) {
+		if !s.Options.has(append(given, o.Name)...) {
 			defaults = append(defaults, o)
 		}
 	}

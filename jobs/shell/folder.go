@@ -62,6 +62,9 @@ type Folder struct {
 	launches int
 }
 
+// HasList reports whether dir holds the list of an earlier launch.
+func HasList(dir string) bool { return dir != "" && list.Has(dir, 0) }
+
 // Open reads the journal in dir, also during the run. Use [HasList] to tell whether dir is a run of commands.
 //
 // Given numbers, each one task or a set such as 1-9:2,12, the folder holds those tasks alone, and

@@ -3,10 +3,8 @@ package shell
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
-	"github.com/taskfarm-hpc/farm/jobs/shell/internal/template"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
@@ -61,12 +59,4 @@ func (l *jobLog) close() {
 	if l != nil {
 		l.file.Close()
 	}
-}
-
-// shown completes a task's command or tag for people to read.
-func shown(text string, u Usage) string {
-	if u.Slot == 0 {
-		return template.Late{}.Fill(text)
-	}
-	return template.Late{Slot: strconv.Itoa(u.Slot)}.Fill(text)
 }

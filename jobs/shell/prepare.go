@@ -18,9 +18,6 @@ import (
 	"github.com/taskfarm-hpc/farm/taskfarm"
 )
 
-// HasList reports whether dir holds the list of an earlier launch.
-func HasList(dir string) bool { return dir != "" && list.Has(dir, 0) }
-
 // validate checks what needs no file.
 func (j *Job) validate() error {
 	if min(j.CPUs, j.GPUs, j.Retries, j.Trial) < 0 {

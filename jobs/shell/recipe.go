@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/taskfarm-hpc/farm/jobs/shell/internal/list"
@@ -142,4 +143,12 @@ func (j *Job) stored(dir string, at *cursor, wanted func(number int) bool) iter.
 			at.part, at.tasks = at.part+1, at.tasks+part.Count
 		}
 	}
+}
+
+// shown completes a task's command or tag for people to read.
+func shown(text string, u Usage) string {
+	if u.Slot == 0 {
+		return template.Late{}.Fill(text)
+	}
+	return template.Late{Slot: strconv.Itoa(u.Slot)}.Fill(text)
 }

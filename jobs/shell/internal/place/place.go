@@ -1,8 +1,8 @@
 // Package place shares out each node's cores and GPUs.
 //
-// Every rank makes an offer of what it can see. From all the offers, every rank works out the same
-// seats, one for each group. Seats are fixed for the whole run, so tasks need no locks; where a node
-// has more groups than seats, the groups left over do not work.
+// Every rank makes an offer of what it can see. From all the offers, the first rank works out the
+// seats: one for each group on each of its nodes. Seats are fixed for the whole run, so tasks need no
+// locks; where a node has more groups than seats, the groups left over do not work.
 package place
 
 import (
