@@ -17,11 +17,17 @@ func inJob(script string) string {
 		scontrol show job $id | grep -q JobState=COMPLETED`, script, queueIsEmpty)
 }
 
+// meet is a command that waits until each of so many groups has begun a task.
+func meet(groups int) string {
+	return fmt.Sprintf("'touch met.{%%}; until ls met.{1..%d} &>/dev/null; do sleep 0.05; done'", groups)
+}
+
 func TestEveryLauncherReachesBothNodes(t *testing.T) {
 	c := startCluster(t)
 	c.run("taskfarm example e --model small")
 	for i, launcher := range []string{"srun --mpi=pmix", "srun --mpi=pmi2", "mpirun.openmpi -n 6", "mpirun.mpich -n 6", ""} {
-		c.run(inJob(fmt.Sprintf("%s taskfarm run --out r%d --array 1-12 -- 'sleep 0.3; echo {}'", launcher, i)))
+		c.run(inJob(fmt.Sprintf("%s taskfarm run --out r%d --array 1-12 -- %s", launcher, i, meet(6))))
+		c.run("rm met.*")
 		j := c.journal(fmt.Sprint("r", i))
 		c.eachDoneOnce(j, 12)
 		if got := fmt.Sprint(j.launches[0].Hosts); got != "[n1 n1 n1 n1 n2 n2]" {
@@ -69,7 +75,7 @@ func TestSrunWithoutMPIRunsNothing(t *testing.T) {
 
 func TestGroupOnEachUnequalNode(t *testing.T) {
 	c := startCluster(t)
-	c.run(inJob("taskfarm run --out r --group-size node --array 1-4 -- 'sleep 0.5; echo {}'"))
+	c.run(inJob("taskfarm run --out r --group-size node --array 1-4 -- " + meet(2)))
 	j := c.journal("r")
 	c.eachDoneOnce(j, 4)
 	for _, f := range j.finishes {

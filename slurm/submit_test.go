@@ -43,10 +43,10 @@ func TestRepeatStopsWithoutProgress(t *testing.T) {
 
 func TestRepeatOutlivesAKilledJob(t *testing.T) {
 	c := startCluster(t)
-	c.run(`printf 'true\n[ -e killed ] || { sleep 1.5; touch ready; sleep 100; }\n' > tasks.txt`)
+	c.run(`printf 'true\n[ -e killed ] || { touch ready; sleep 100; }\n' > tasks.txt`)
 	id := c.run("taskfarm submit --hold --begin now+1hour --repeat 1 -- run --out r tasks.txt 2>/dev/null")
 	c.run("scontrol update StartTime=now JobId=" + id + "; scontrol release " + id)
-	c.until("[ -e ready ]")
+	c.until("[ -e ready ] && taskfarm results r | grep -q '^1,done'")
 	c.run("touch killed; scancel --full --signal=KILL " + id)
 	c.until(queueIsEmpty)
 	if j := c.journal("r"); len(j.launches) != 2 || len(j.finishes) != 2 || !j.stops[len(j.stops)-1].Complete {

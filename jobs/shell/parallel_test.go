@@ -20,7 +20,8 @@ func TestAgreesWithGNUParallel(t *testing.T) {
 		{"-j 1 --joblog log", `'echo {%}; eval exit {}' ::: 0 3`, "cut -f 1,2,5- log; awk 'NR > 1 { print ($3 > 1e9), ($4 < 1000) }' log"},
 		{"-j 1 --joblog log", `'kill -{} $$' ::: 9`, "cut -f 7,8 log"},
 		{"-j 2 --halt now,fail=1", `::: 'sleep 0.1; exit 4' 'sleep 60; touch ended' 'touch third'`, "ls ended third"},
-		{"-j 2 --halt soon,fail=1", `::: 'until test -e began; do sleep 0.01; done; exit 4' 'touch began; sleep 2; touch ended' 'touch third'`, "ls ended third"},
+		{"-j 2 --halt soon,fail=1 --joblog log", `::: 'until test -e began; do sleep 0.01; done; exit 4' \
+			'touch began; until grep -q ^1 log; do sleep 0.01; done; sleep 0.5; touch ended' 'touch third'`, "ls ended third"},
 	}
 	for _, rule := range []string{"now,fail=1", "soon,fail=2", "now,fail=9", "soon,fail=30%", "now,success=1", "soon,success=2", "now,done=2", "now,done=50%", "1"} {
 		cases = append(cases, struct{ flags, command, after string }{"-j 1 --halt " + rule, `'echo {}; exit {}' ::: 0 3 5 0 7 0`, ""})
