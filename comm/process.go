@@ -28,6 +28,15 @@ func Launcher() string {
 // can otherwise report 0 for a run that a signal has stopped.
 func Exit(status int) { launcher.Exit(status) }
 
+// ErrNoLibrary is in the error of a [Run] that could not load MPI. Unlike Run's
+// other errors, no other rank hears of it: those that have a library wait for
+// this one until it calls [Abort].
+var ErrNoLibrary = mpi.ErrNoLibrary
+
+// Abort is [Exit] for a rank that has not joined the others, and has the launcher
+// end them too. srun does that only with --kill-on-bad-exit.
+func Abort(status int) { launcher.Abort(status) }
+
 // InstalledMPI is "Open MPI" or "MPICH": the ABI of the library that
 // $TASKFARM_MPI_LIB names, or that belongs to the mpirun on PATH, or that the
 // system has. It loads the library but does not start it.

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -58,17 +59,32 @@ func (ExitStatus) Is(target error) bool { return target == dispatch.ErrDeliberat
 // the signal if one stopped the run, and otherwise 255.
 //
 // Only rank 0 prints or fails. A launcher kills every rank when one fails,
-// which could be before rank 0 has said why.
+// which could be before rank 0 has said why. The exception is a rank that cannot
+// load MPI, and so cannot tell rank 0.
 func Exit(err error) {
-	if rank, _, _ := comm.Launched(); err == nil || rank != 0 {
+	rank, _, _ := comm.Launched()
+	if errors.Is(err, comm.ErrNoLibrary) {
+		if rank != 0 {
+			time.Sleep(rankZeroFirst)
+		}
+		complain(err)
+		comm.Abort(255)
+	}
+	if err == nil || rank != 0 {
 		os.Exit(0)
 	}
 	if status, ok := errors.AsType[ExitStatus](err); ok {
 		comm.Exit(int(status))
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err)
+	complain(err)
 	if stopped, ok := errors.AsType[*Stopped](err); ok && stopped.Signal != 0 {
 		comm.Exit(128 + int(stopped.Signal))
 	}
 	comm.Exit(255)
 }
+
+// rankZeroFirst is time for the launcher to end the job, if rank 0 has the same
+// error, before every other rank repeats it.
+const rankZeroFirst = 5 * time.Second
+
+func complain(err error) { fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err) }

@@ -1,9 +1,12 @@
 package launcher
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
+	"syscall"
+	"time"
 )
 
 // Once Hydra has passed on a signal, it keeps a rank's status only if it reaps the
@@ -25,4 +28,15 @@ func Exit(status int) {
 		_ = holder.Start()
 	}
 	os.Exit(status)
+}
+
+// Abort is Exit for a rank that never reached MPI_Init, where the others may be
+// waiting. Hydra takes no notice of such a rank's status, and has to be told.
+func Abort(status int) {
+	launch, _ := Detect()
+	if fd, err := strconv.Atoi(os.Getenv("PMI_FD")); launch.Kind == Hydra && err == nil {
+		time.Sleep(200 * time.Millisecond) // it drops the output that it has not passed on yet
+		_, _ = syscall.Write(fd, fmt.Appendf(nil, "cmd=abort exitcode=%d\n", status))
+	}
+	Exit(status)
 }

@@ -22,6 +22,9 @@ import (
 
 const srunFix = "use `srun --mpi=pmix` with Open MPI or `srun --mpi=pmi2` with MPICH (`srun --mpi=list` shows what your site has)"
 
+// ErrNoLibrary marks the failure to load a library.
+var ErrNoLibrary = errors.New("cannot load MPI")
+
 var started atomic.Bool
 
 // Run initialises MPI, calls fn, and finalises. Packets arrive through deliver.
@@ -63,7 +66,7 @@ func start(launch launcher.Launch) (*library, error) {
 	defer separateSharedMemory()()
 	lib, err := open(launch.Kind)
 	if err != nil {
-		return nil, fmt.Errorf("started by %s: %w", launch.Kind, err)
+		return nil, fmt.Errorf("rank %d on %s, started by %s, %w: %w", launch.Rank, launcher.Node(), launch.Kind, ErrNoLibrary, err)
 	}
 	// An Open MPI that cannot join its launcher would end the process, so ask first.
 	if lib.abi == openMPI && (launch.Kind == launcher.Hydra || launch.Kind == launcher.SrunPMI && !lib.speaksPMI()) {
