@@ -97,19 +97,11 @@ func (r *Report) save(dir string) error {
 	return errors.Join(errs...)
 }
 
-// refuseToOverwrite protects files of our names that no study wrote.
-func refuseToOverwrite(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, "journal")); err == nil {
-		return nil
-	}
+// files lists what a study writes in its run folder.
+func files() []string {
 	names := []string{csvFile, jsonFile, scratchDir}
 	for _, q := range quantities {
 		names = append(names, q.file)
 	}
-	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s would be overwritten: choose another folder", filepath.Join(dir, name))
-		}
-	}
-	return nil
+	return names
 }

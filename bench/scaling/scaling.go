@@ -87,10 +87,7 @@ func (s Study) scratch() string { return filepath.Join(s.Farm.Dir, scratchDir) }
 
 // lead keeps the cases in a journal, so that a study resumes like any other run.
 func (s Study) lead(ctx context.Context, world *comm.Comm, cores int) (err error) {
-	if err := refuseToOverwrite(s.Farm.Dir); err != nil {
-		return err
-	}
-	folder, err := rundir.Create(s.Farm.Dir, s.Farm.Resume)
+	folder, err := rundir.Create(s.Farm.Dir, s.Farm.Resume, files()...)
 	if err != nil {
 		return err
 	}
@@ -123,7 +120,8 @@ func (s Study) recallOrMeasure(folder *rundir.Writer, index int, c Case, measure
 	if earlier, err := folder.History.Finish(id); err != nil {
 		return row, err
 	} else if earlier != nil {
-		return row, json.Unmarshal(earlier.Value, &row)
+		err = json.Unmarshal(earlier.Value, &row)
+		return row, err
 	}
 	started := time.Now()
 	if row, err = measure(); err != nil {
@@ -150,11 +148,8 @@ func (s Study) measure(ctx context.Context, world *comm.Comm, c Case, work workb
 	if err != nil {
 		return row, err
 	}
-	timing, err := os.ReadFile(filepath.Join(dir, rundir.TimingFile))
-	if err != nil {
-		return row, err
-	}
-	return row, json.Unmarshal(timing, &row.Timing)
+	err = rundir.ReadTiming(dir, &row.Timing)
+	return row, err
 }
 
 func hosts(world *comm.Comm) []string {

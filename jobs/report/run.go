@@ -2,11 +2,8 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -60,13 +57,13 @@ type run struct {
 
 // timing is part of timing.json.
 type timing struct {
-	Tasks, Ranks int
-	GroupSize    int     `json:"group_size"`
-	StartUp      float64 `json:"start_up"`
-	Dead         float64 `json:"dead_time_fraction"`
-	Waiting      float64 `json:"wait_for_task_fraction"`
-	OutOfWork    float64 `json:"out_of_work_fraction"`
-	Blocked      float64 `json:"blocked_in_collectives_fraction"`
+	Tasks     int
+	GroupSize int     `json:"group_size"`
+	StartUp   float64 `json:"start_up"`
+	Dead      float64 `json:"dead_time_fraction"`
+	Waiting   float64 `json:"wait_for_task_fraction"`
+	OutOfWork float64 `json:"out_of_work_fraction"`
+	Blocked   float64 `json:"blocked_in_collectives_fraction"`
 }
 
 func readRun(folder *rundir.Folder, dir string) (*run, error) {
@@ -147,8 +144,7 @@ func (r *run) finish(f *rundir.Finish, cancelled map[rundir.ID]bool) {
 
 // readTiming gives nil for a missing or torn file: the journal can stand in for it.
 func readTiming(dir string) (t *timing) {
-	contents, err := os.ReadFile(filepath.Join(dir, rundir.TimingFile))
-	if err != nil || json.Unmarshal(contents, &t) != nil {
+	if rundir.ReadTiming(dir, &t) != nil {
 		return nil
 	}
 	return t

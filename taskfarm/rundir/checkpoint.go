@@ -49,14 +49,3 @@ func (w *Writer) LoadCheckpoint(id ID) ([]byte, error) {
 func (w *Writer) DropCheckpoint(id ID) {
 	_ = os.Remove(w.checkpointPath(id)) // one left behind does no harm
 }
-
-func replaceFile(path string, write func(*os.File) error) error {
-	file, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(file), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), path)
-}

@@ -224,10 +224,11 @@ func TestFoldersThatMustNotBeWrittenAreRefused(t *testing.T) {
 		"newer taskfarm":                  withFile(journalFile, "taskfarm journal 2\n"),
 		"not a taskfarm journal":          withFile(journalFile, "Dear diary"),
 		"would overwrite its timing.json": withFile(TimingFile, "{}"),
+		"would overwrite its plot.png":    withFile("plot.png", ""),
 	} {
 		dir := t.TempDir()
 		prepare(dir)
-		if _, err := Create(dir, false); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Create(dir, false, "plot.png"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -1,8 +1,6 @@
 package rundir
 
 import (
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"time"
 )
@@ -28,6 +26,9 @@ func (t *Tally) Count(o Outcome) {
 		t.Failed++
 	}
 }
+
+// Ended counts the tasks that have an outcome.
+func (t *Tally) Ended() int { return t.Done + t.Failed + t.Cancelled }
 
 // Running describes a task in progress.
 type Running struct {
@@ -57,7 +58,7 @@ type Summary struct {
 // Summary reads the journal once and keeps nothing for each task.
 func (f *Folder) Summary() (Summary, error) {
 	var saved savedTally
-	if data, err := os.ReadFile(filepath.Join(f.dir, tallyFile)); err != nil || json.Unmarshal(data, &saved) != nil {
+	if readJSON(filepath.Join(f.dir, tallyFile), &saved) != nil {
 		saved = savedTally{} // it is not synced, so a power cut may take it
 	}
 	s := Summary{Tally: saved.Tally}
@@ -69,7 +70,7 @@ func (f *Folder) Summary() (Summary, error) {
 			s.Launches++
 			if newer {
 				// Until this launch counts for itself, the last one's figures stand.
-				s.Tally.Resumed = s.Tally.Done + s.Tally.Failed + s.Tally.Cancelled
+				s.Tally.Resumed = s.Tally.Ended()
 			}
 		case *Stop:
 			s.Stop = r
@@ -81,7 +82,7 @@ func (f *Folder) Summary() (Summary, error) {
 		}
 		return true
 	})
-	s.Tally.Total = max(s.Tally.Total, s.Tally.Done+s.Tally.Failed+s.Tally.Cancelled)
+	s.Tally.Total = max(s.Tally.Total, s.Tally.Ended())
 	if !f.Live() {
 		s.Tally.Busy, s.Tally.Running = 0, nil
 	}
@@ -93,17 +94,5 @@ func (w *Writer) SaveTally(t Tally) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	return w.SaveJSON(tallyFile, savedTally{t, w.journal.written})
-}
-
-// SaveJSON replaces a file of the folder, so that readers see it whole.
-func (w *Writer) SaveJSON(name string, v any) error {
-	data, err := json.MarshalIndent(v, "", "  ")
-	if err != nil {
-		return err
-	}
-	return replaceFile(filepath.Join(w.folder.dir, name), func(file *os.File) error {
-		_, err := file.Write(append(data, '\n'))
-		return err
-	})
+	return w.saveJSON(tallyFile, savedTally{t, w.journal.written})
 }

@@ -34,14 +34,17 @@ type Writer struct {
 
 // Create starts a run in dir or, if resume is set, continues the one there. It
 // holds a lock that the system releases when the process dies.
-func Create(dir string, resume bool) (*Writer, error) {
+//
+// A folder with no journal is refused if it holds a file that the run would
+// overwrite: one of this package's, or one of those that the caller will write.
+func Create(dir string, resume bool, callersFiles ...string) (*Writer, error) {
 	w := &Writer{folder: &Folder{dir: dir}, closing: make(chan struct{}), closed: make(chan struct{})}
 	_, err := os.Stat(dir)
 	w.madeDir = errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make the run folder: %w", err)
 	}
-	if err := refuseToOverwrite(dir); err != nil {
+	if err := refuseToOverwrite(dir, callersFiles); err != nil {
 		return nil, err
 	}
 	if w.folder.journal, err = os.OpenFile(filepath.Join(dir, journalFile), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
@@ -54,11 +57,11 @@ func Create(dir string, resume bool) (*Writer, error) {
 	return w, nil
 }
 
-func refuseToOverwrite(dir string) error {
+func refuseToOverwrite(dir string, callersFiles []string) error {
 	if _, err := os.Lstat(filepath.Join(dir, journalFile)); err == nil {
 		return nil
 	}
-	for _, name := range []string{TimingFile, tallyFile, outputFile, checkpointDir} {
+	for _, name := range append([]string{TimingFile, tallyFile, outputFile, checkpointDir}, callersFiles...) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fmt.Errorf("%s has no journal, and a run would overwrite its %s: choose another folder", dir, name)
 		}

@@ -47,7 +47,9 @@ func (d *Dispatcher) begin() {
 	if d.begun {
 		return
 	}
-	d.begun = true
+	if d.begun = true; d.Folder != nil {
+		d.Folder.DropTiming()
+	}
 	d.note(&rundir.Launch{Time: d.Launched, Args: os.Args, Hosts: d.links.Hosts, GroupSize: d.GroupSize, JobID: os.Getenv("SLURM_JOB_ID")})
 	for _, r := range d.unwritten {
 		d.note(r)

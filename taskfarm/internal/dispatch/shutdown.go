@@ -145,7 +145,7 @@ func (d *Dispatcher) closeBooks(timing *Timing, err error) error {
 		d.note(rundir.StopFor(err))
 	}
 	d.saveTally()
-	failure := errors.Join(d.Folder.SaveJSON(rundir.TimingFile, timing.withNotes(d.notes)), d.Folder.Close())
+	failure := errors.Join(d.Folder.SaveTiming(timing.withNotes(d.notes)), d.Folder.Close())
 	if failure != nil && (err == nil || deliberate) {
 		return failure
 	}

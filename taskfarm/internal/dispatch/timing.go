@@ -87,7 +87,7 @@ type Timing struct {
 func (d *Dispatcher) summarize() *Timing {
 	t := &Timing{
 		Elapsed: d.last - d.first, StartUp: d.links.Origin.Add(d.first).Sub(d.Launched),
-		Tasks:   d.tally.Done + d.tally.Failed + d.tally.Cancelled - d.tally.Resumed,
+		Tasks:   d.tally.Ended() - d.tally.Resumed,
 		Resumed: d.tally.Resumed, Failed: d.tally.Failed,
 		Ranks: len(d.leaders), Groups: len(d.links.Layout(d.GroupSize).Groups), Steals: d.steals,
 	}
