@@ -176,10 +176,12 @@ func TestTimeoutEndsEvenATaskThatIgnoresIt(t *testing.T) {
 	})
 	for _, size := range []int{1, 2} {
 		farm(t, Config{Ranks: size, GroupSize: size, Grace: 200 * time.Millisecond}, func(ctx context.Context, f *Farm) {
-			got, err := fn.Map(ctx, f, upTo(3), taskfarm.Timeout(300*time.Millisecond))
-			equal(t, got, []int{0, 0, 2})
-			mentions(t, err, "2 tasks failed", "timed out after 300ms")
+			got, err := fn.Map(ctx, f, []int{1, 0}, taskfarm.Timeout(300*time.Millisecond))
+			equal(t, got, []int{0, 0})
+			mentions(t, err, "2 tasks failed", "(1) on rank", "(0) on rank", "timed out after 300ms")
 			equal(t, errors.Is(err, context.DeadlineExceeded), true)
+			next, err := fn.Submit(ctx, f, 2, taskfarm.Timeout(time.Hour)).Wait()
+			equal(t, []any{next, err}, []any{2, nil})
 		})
 	}
 }
@@ -371,13 +373,16 @@ func TestLocalIsSetUpOncePerRankAndClosed(t *testing.T) {
 }
 
 func TestSlowSetUpStopsTheRunAndNamesTheRank(t *testing.T) {
-	local := taskfarm.DefineLocal("the licence", func(ctx context.Context, rank int) (int, error) {
-		if rank == 1 {
-			<-ctx.Done()
-		}
+	local := taskfarm.DefineLocal("the licence", func(ctx context.Context, _ int) (int, error) {
+		<-ctx.Done()
 		return 0, nil
 	})
-	use := define(func(t *Task, _ int) (int, error) { return local.Get(t) })
+	use := define(func(t *Task, _ int) (int, error) {
+		if t.Group().Rank() == 0 {
+			return 0, nil
+		}
+		return local.Get(t)
+	})
 	err := tryFarm(t, Config{Ranks: 2, GroupSize: 2, StartTimeout: 300 * time.Millisecond}, func(ctx context.Context, f *Farm) error {
 		_, _ = use.Map(ctx, f, upTo(4))
 		return nil

@@ -29,6 +29,9 @@ func TestMain(m *testing.M) {
 		if os.Args[2] == "cramped" {
 			_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 20_000, Max: 20_000})
 		}
+		if rank, _, _ := comm.Launched(); strings.Contains(os.Getenv("RANKS_WITHOUT_MPI"), strconv.Itoa(rank)) {
+			os.Setenv("TASKFARM_MPI_LIB", "/no/such.so")
+		}
 		if _, err := os.Stat(dir + ".pids"); err == nil {
 			_ = os.WriteFile(filepath.Join(dir+".pids", strconv.Itoa(os.Getpid())), nil, 0o666)
 		}
@@ -63,20 +66,33 @@ var (
 	total = taskfarm.Define("total", func(t *Task, s taskfarm.Shared[[]float64]) ([]float64, error) { return s.Get(t) })
 )
 
-func drawAll(ctx context.Context, f *Farm) error {
-	inputs := upTo(draws)
+func drawInputs(n int) []int {
+	inputs := upTo(n)
 	for i := range inputs {
 		inputs[i] %= 100
 	}
-	got, err := draw.Map(ctx, f, inputs)
+	return inputs
+}
+
+func drawAll(ctx context.Context, f *Farm) error {
+	got, err := draw.Map(ctx, f, drawInputs(draws))
 	if err == nil {
 		fmt.Println(got)
 	}
 	return err
 }
 
+// drawSome does a quarter more of drawAll and never ends by itself, so a signal cannot come too late.
+func drawSome(ctx context.Context, f *Farm) error {
+	if _, err := draw.Map(ctx, f, drawInputs(recorded(f.Dir())+draws/4)); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	return ctx.Err()
+}
+
 var programs = map[string]func(context.Context, *Farm) error{
-	"draw": drawAll, "cramped": drawAll,
+	"draw": drawAll, "cramped": drawAll, "some": drawSome,
 	"tour": func(ctx context.Context, f *Farm) error {
 		got, err := fragile.Map(ctx, f, upTo(5))
 		fmt.Println(got, strings.Contains(err.Error(), "nil pointer"))
@@ -133,17 +149,24 @@ func everywhere(t *testing.T, test func(t *testing.T, l *testenv.Launcher, dir s
 	testenv.EachLauncher(t, func(t *testing.T, l testenv.Launcher) { test(t, &l, filepath.Join(t.TempDir(), "run")) })
 }
 
+// recorded counts the finished tasks in a folder that may not be there yet.
+func recorded(dir string) int {
+	folder, err := rundir.Open(dir)
+	if err != nil {
+		return 0
+	}
+	defer folder.Close()
+	s, _ := folder.Summary()
+	return s.Finished
+}
+
 // awaitRecords returns when the folder has more than n finished tasks.
 func awaitRecords(t *testing.T, dir string, n int) {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if folder, err := rundir.Open(dir); err == nil {
-			s, _ := folder.Summary()
-			if _ = folder.Close(); s.Finished > n {
-				return
-			}
+	for deadline := time.Now().Add(time.Minute); recorded(dir) <= n; time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("no task finished")
 		}
 	}
-	t.Fatal("no task finished")
 }
 
 func TestOneProgramRunsOnEveryTransport(t *testing.T) {
@@ -154,23 +177,32 @@ func TestOneProgramRunsOnEveryTransport(t *testing.T) {
 	})
 }
 
+func TestARankWithoutMPIEndsTheJobAndSaysSoOnce(t *testing.T) {
+	for _, ranks := range []string{"0", "2", "012"} {
+		t.Setenv("RANKS_WITHOUT_MPI", ranks)
+		testenv.EachLauncher(t, func(t *testing.T, l testenv.Launcher) {
+			p := start(t, &l, "draw", "", 1)
+			equal(t, []int{p.status(), strings.Count(p.stderr.String(), "cannot load MPI")}, []int{255, 1})
+			mentions(t, errors.New(p.stderr.String()), "rank "+ranks[:1]+" on ", "/no/such.so")
+		})
+	}
+}
+
 func TestKillingARankAtRandomLosesNothing(t *testing.T) {
 	want := start(t, nil, "draw", "", 1).output(t)
 	everywhere(t, func(t *testing.T, l *testenv.Launcher, dir string) {
 		rng, done := rand.New(rand.NewPCG(3, 4)), 0
 		for round := range 3 {
 			equal(t, errors.Join(os.RemoveAll(dir+".pids"), os.Mkdir(dir+".pids", 0o777)), nil)
-			p := start(t, l, "draw", dir, 1+round%2)
-			awaitRecords(t, dir, min(done+rng.IntN(30), draws-1)) // the survivors of a kill may have done nearly all
+			p := start(t, l, "some", dir, 1+round%2)
+			awaitRecords(t, dir, done+rng.IntN(30))
 			pids, _ := os.ReadDir(dir + ".pids")
 			pid, _ := strconv.Atoi(pids[rng.IntN(len(pids))].Name())
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 			p.status()
 			s := summary(t, dir)
-			if done = s.Finished; done == draws {
-				break
-			}
 			equal(t, s.Stop, (*rundir.Stop)(nil))
+			done = s.Finished
 		}
 		equal(t, start(t, l, "draw", dir, 1).output(t), want)
 		equal(t, summary(t, dir).Finished, draws)
@@ -183,9 +215,9 @@ func TestSignalsAreRecordedAndTheRunResumes(t *testing.T) {
 		done := 0
 		for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGINT, syscall.SIGTERM} {
 			if l != nil && *l == testenv.OpenMPI && signal != syscall.SIGUSR1 {
-				continue // it passes these on only when the work would be over
+				continue // it answers these by killing the ranks, and with a status of its own
 			}
-			p := start(t, l, "draw", dir, 3)
+			p := start(t, l, "some", dir, 3)
 			awaitRecords(t, dir, done)
 			equal(t, p.Process.Signal(signal), nil)
 			equal(t, p.status(), 128+int(signal))

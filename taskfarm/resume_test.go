@@ -2,7 +2,6 @@ package taskfarm_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -172,24 +171,12 @@ func TestOutputOfEveryMemberIsKeptWhole(t *testing.T) {
 	}
 }
 
-var sleep = taskfarm.Define("sleep", func(_ *Task, d time.Duration) (time.Duration, error) {
-	start := time.Now()
-	time.Sleep(d)
-	return time.Since(start), nil
-})
-
-// account runs sleeping tasks, and returns timing.json and the time really slept.
-func account(t *testing.T, ranks int, lengths []time.Duration, options ...taskfarm.Option) (timing map[string]float64, slept float64) {
+// timingOf runs a program, and returns its timing.json.
+func timingOf(t *testing.T, ranks int, program func(context.Context, *Farm)) (timing map[string]float64) {
 	dir := t.TempDir()
-	farm(t, Config{Ranks: ranks, Dir: dir}, func(ctx context.Context, f *Farm) {
-		got, _ := sleep.Map(ctx, f, lengths, options...)
-		for _, d := range got {
-			slept += d.Seconds()
-		}
-	})
-	data, err := os.ReadFile(filepath.Join(dir, rundir.TimingFile))
-	equal(t, errors.Join(err, json.Unmarshal(data, &timing)), nil)
-	return timing, slept
+	farm(t, Config{Ranks: ranks, Dir: dir}, program)
+	equal(t, rundir.ReadTiming(dir, &timing), nil)
+	return timing
 }
 
 func near(t *testing.T, name string, got, want, tolerance float64) {
@@ -200,19 +187,55 @@ func near(t *testing.T, name string, got, want, tolerance float64) {
 }
 
 func TestDeadTimeMatchesArithmetic(t *testing.T) {
+	sleep := define(func(_ *Task, d time.Duration) (float64, error) {
+		start := time.Now()
+		time.Sleep(d)
+		return time.Since(start).Seconds(), nil
+	})
 	// Three ranks work for 1, 1/2 and 0 of the time.
-	timing, slept := account(t, 3, []time.Duration{time.Second, time.Second / 2})
+	var slept float64
+	timing := timingOf(t, 3, func(ctx context.Context, f *Farm) {
+		got, _ := sleep.Map(ctx, f, []time.Duration{time.Second, time.Second / 2})
+		slept = got[0] + got[1]
+	})
 	near(t, "dead time", timing["dead_time_fraction"], 1-slept/(3*timing["elapsed"]), 0.005)
 	near(t, "out of work", timing["out_of_work_fraction"], 0.5, 0.1)
 	near(t, "the parts", timing["out_of_work_fraction"]+timing["wait_for_task_fraction"]+timing["other_fraction"], timing["dead_time_fraction"], 1e-9)
 	equal(t, []float64{timing["tasks"], timing["ranks"]}, []float64{2, 3})
 }
 
+// A task ends only when every group has one, so anything short of the ideal schedule hangs.
 func TestOtherGroupsStealFromOneQueue(t *testing.T) {
-	const length = 250 * time.Millisecond
-	timing, slept := account(t, 4, slices.Repeat([]time.Duration{length}, 16), taskfarm.Prefer(0))
-	near(t, "the time beyond the ideal", timing["elapsed"]-slept/4, 0, length.Seconds())
-	if timing["steals"] < 12 {
+	const groups, rounds = 4, 4
+	var started atomic.Int64
+	fn := define(func(t *Task, _ int) (int, error) {
+		full := (started.Add(1) + groups - 1) / groups * groups
+		time.Sleep(100 * time.Millisecond) // longer than a lease, so each steal is of one task
+		for started.Load() < full && t.Context().Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+		return t.GroupIndex(), t.Context().Err()
+	})
+	timing := timingOf(t, groups, func(ctx context.Context, f *Farm) {
+		got, err := fn.Map(ctx, f, upTo(groups*rounds), taskfarm.Prefer(0))
+		slices.Sort(got)
+		equal(t, []any{got, err}, []any{slices.Sorted(slices.Values(slices.Repeat(upTo(groups), rounds))), nil})
+	})
+	if timing["steals"] < (groups-1)*rounds {
 		t.Errorf("%v steals", timing["steals"])
+	}
+}
+
+// A launch that is killed writes no timing, and must not pass off the last one's as its own.
+func TestALaunchDropsTheLastOnesTiming(t *testing.T) {
+	config := Config{Ranks: 1, Dir: t.TempDir(), Resume: true}
+	for x := range 2 {
+		var timing struct{ Tasks int }
+		farm(t, config, func(ctx context.Context, f *Farm) {
+			_, _ = square.Submit(ctx, f, x).Wait()
+			equal(t, errors.Is(rundir.ReadTiming(config.Dir, &timing), os.ErrNotExist), true)
+		})
+		equal(t, rundir.ReadTiming(config.Dir, &timing), nil)
+		equal(t, timing.Tasks, 1)
 	}
 }
