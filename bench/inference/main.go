@@ -18,7 +18,7 @@ func row(title, ours, beside string, ratio float64, target string, met bool) {
 }
 
 func group(b *measure.Bench) error {
-	model, err := b.Example("stretched", 1_000_000)
+	model, err := example(b, "stretched", 1_000_000)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func manyRows(b *measure.Bench) error {
 	const rows, columns = 10_000_000, 2
 	var runs [2]measured
 	for i, n := range []int{rows / 10, rows} {
-		model, err := b.Example("stretched", n)
+		model, err := example(b, "stretched", n)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func shards(b *measure.Bench) error {
 		name string
 		rows int
 	}{{"small", 1000}, {"logistic", 100_000}, {"student", 100_000}, {"stretched", 100_000}, {"poisson-60", 20_000}} {
-		model, err := b.Example(c.name, c.rows)
+		model, err := example(b, c.name, c.rows)
 		if err != nil {
 			return err
 		}

@@ -1,16 +1,26 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 
 	"github.com/taskfarm-hpc/farm/bench/internal/measure"
+	"github.com/taskfarm-hpc/farm/examples"
 	"github.com/taskfarm-hpc/farm/jobs/table"
+	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
+
+// example writes an example, and returns the path of its model.
+func example(b *measure.Bench, name string, rows int) (string, error) {
+	e, err := examples.Find(name)
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(b.Dir, fmt.Sprint(name, rows))
+	return filepath.Join(dir, "model.toml"), e.Write(dir, rows)
+}
 
 // measured is one whole process.
 type measured struct {
@@ -24,19 +34,15 @@ func (m measured) rate() float64 { return m.leastESS / m.seconds }
 func sample(b *measure.Bench, model string, flags ...string) (m measured, err error) {
 	out := filepath.Join(b.Dir, "run")
 	defer os.RemoveAll(out)
-	cost, err := b.Time(nil, append([]string{b.Taskfarm, "sample", model, "--seed", "1", "--out", out}, flags...)...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) { // short chains fail their diagnostics
-		return m, err
-	}
-	m.seconds, m.megabytes = cost.Time.Seconds(), cost.Megabytes
-	text, err := os.ReadFile(filepath.Join(out, "timing.json"))
+	cost, _, err := b.Sample(model, out, flags...) // short chains fail their diagnostics
 	if err != nil {
 		return m, err
 	}
+	m.seconds, m.megabytes = cost.Time.Seconds(), cost.Megabytes
 	if m.leastESS, err = leastESS(filepath.Join(out, "summary.csv")); err != nil {
 		return m, err
 	}
-	err = json.Unmarshal(text, &m)
+	err = rundir.ReadTiming(out, &m)
 	return m, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/finished"
 	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
@@ -56,7 +57,7 @@ func commands(b *measure.Bench) error {
 	sizes := [2]int{50, 500_000}
 	fmt.Println("| **a finished list** | **50 tasks** | **500,000 tasks** |")
 	for _, size := range sizes {
-		if err := b.FinishedRun(fmt.Sprint("run", size), fmt.Sprint("tasks", size), size); err != nil {
+		if err := finished.Run(b, fmt.Sprint("run", size), fmt.Sprint("tasks", size), size); err != nil {
 			return err
 		}
 	}

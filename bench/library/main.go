@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 	"github.com/taskfarm-hpc/farm/internal/testenv"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 )
@@ -35,7 +35,7 @@ func main() {
 	flag.Parse()
 	if *child != "" {
 		var w workload
-		check(json.Unmarshal([]byte(*child), &w))
+		measure.Check(json.Unmarshal([]byte(*child), &w))
 		taskfarm.Exit(w.perform())
 	}
 	fmt.Println("| two ranks | in-process | Open MPI | MPICH | target |\n|---|---|---|---|---|")
@@ -49,21 +49,13 @@ func main() {
 	}
 }
 
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
-func measure(l *testenv.Launcher, program string, args ...string) (f figures) {
+// launch runs a program on two ranks, and returns the figures that it prints.
+func launch(l *testenv.Launcher, program string, args ...string) (f figures) {
 	cmd := exec.Command(program, args...)
 	if l != nil {
 		cmd = l.Command(context.Background(), 2, program, args...)
 	}
-	cmd.Stderr = os.Stderr
-	output, err := cmd.Output()
-	check(err)
-	check(json.Unmarshal(output, &f))
+	measure.Check(measure.JSON(cmd, &f))
 	return f
 }
 
@@ -84,17 +76,17 @@ func ours(w workload) (all []figures) {
 
 func once(l *testenv.Launcher, w workload) figures {
 	self, err := os.Executable()
-	check(err)
+	measure.Check(err)
 	description, err := json.Marshal(w)
-	check(err)
-	return measure(l, self, "-workload", string(description))
+	measure.Check(err)
+	return launch(l, self, "-workload", string(description))
 }
 
 const script = "bench/library/peers.py"
 
 func soap(w workload) figures {
 	how := map[bool]string{false: "sleep", true: "spin"}[w.Spin]
-	return measure(&testenv.OpenMPI, *python, script, "task_queue", *taskQueue, fmt.Sprint(w.Tasks), fmt.Sprint(w.Length.Seconds()), how)
+	return launch(&testenv.OpenMPI, *python, script, "task_queue", *taskQueue, fmt.Sprint(w.Tasks), fmt.Sprint(w.Length.Seconds()), how)
 }
 
 func row(name, target string, cell func(i int) string) {
@@ -114,7 +106,7 @@ func rate() {
 		row(fmt.Sprintf("… against task_queue.py (%.0f a second)", peer), "100×", func(i int) string { return fmt.Sprintf("%.0f×", got[i]["rate"]/peer) })
 	}
 	peer := median("rate", func() figures {
-		return measure(&testenv.OpenMPI, *python, "-m", "mpi4py.futures", script, "futures")
+		return launch(&testenv.OpenMPI, *python, "-m", "mpi4py.futures", script, "futures")
 	})
 	row(fmt.Sprintf("… against mpi4py.futures (%.2f M, chunks of %.0f)", peer["rate"]/1e6, peer["chunk"]), "above 1×",
 		func(i int) string { return fmt.Sprintf("%.2f×", got[i]["rate"]/peer["rate"]) })
@@ -191,7 +183,7 @@ func large() {
 	row("100 MB results", "", func(i int) string { return fmt.Sprintf("%.1f GB/s", got[i]["rate"]*resultBytes/1e9) })
 	row("… against bare MPI", "0.5×", func(i int) string {
 		l := cmp.Or(launchers[i], &testenv.OpenMPI)
-		raw := measure(l, *python, script, "bandwidth", l.Name)["rate"]
+		raw := launch(l, *python, script, "bandwidth", l.Name)["rate"]
 		return fmt.Sprintf("%.2f× of %.1f GB/s", got[i]["rate"]*resultBytes/raw, raw/1e9)
 	})
 }

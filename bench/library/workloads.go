@@ -7,11 +7,10 @@ import (
 	"iter"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 	"github.com/taskfarm-hpc/farm/taskfarm"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
@@ -86,20 +85,14 @@ func (w workload) perform() error {
 	}
 	if w.Folder {
 		var timing figures
-		data, err := os.ReadFile(filepath.Join(config.Dir, rundir.TimingFile))
-		if err != nil {
-			return err
-		}
-		if err := json.Unmarshal(data, &timing); err != nil {
+		if err := rundir.ReadTiming(config.Dir, &timing); err != nil {
 			return err
 		}
 		out["dead"] = timing["dead_time_fraction"]
 	}
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+	if out["megabytes"], err = measure.OwnPeak(); err != nil {
 		return err
 	}
-	out["megabytes"] = float64(usage.Maxrss) * 1024 / 1e6
 	return json.NewEncoder(os.Stdout).Encode(out)
 }
 

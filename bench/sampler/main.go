@@ -14,25 +14,28 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
 type bench struct {
-	taskfarm, python string
-	limit            time.Duration
-	scale            float64
-	sizes            []string
-	scratch          string
-	runs             int
+	measure.Bench
+	python string
+	limit  time.Duration
+	scale  float64
+	sizes  []string
+	runs   int
 }
 
 func (b *bench) scaled(n int) int { return max(10, int(float64(n)*b.scale)) }
 
 func main() {
 	var b bench
-	flag.StringVar(&b.taskfarm, "taskfarm", "bin/taskfarm", "the binary to measure")
+	flag.StringVar(&b.Taskfarm, "taskfarm", "bin/taskfarm", "the binary to measure")
 	flag.StringVar(&b.python, "python", os.Getenv("TASKFARM_PEERS_PYTHON"), "the Python of a conda-forge environment with numpyro and cmdstan")
 	flag.DurationVar(&b.limit, "limit", time.Minute, "the longest that one run of a peer may take")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply every size by this")
@@ -69,10 +72,13 @@ func (b *bench) run(only []string) (err error) {
 	if slices.Contains(only, "compile") {
 		return nil
 	}
-	if b.scratch, err = os.MkdirTemp("", "taskfarm-bench"); err != nil {
+	if b.Taskfarm, err = filepath.Abs(b.Taskfarm); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.scratch)
+	if b.Dir, err = os.MkdirTemp("", "taskfarm-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.Dir)
 	if len(chosen) > 0 {
 		err = b.versus(chosen)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
 func (b *bench) numPyro(c *problem, metric string, limit time.Duration) (*result, error) {
@@ -20,13 +22,12 @@ func (b *bench) numPyro(c *problem, metric string, limit time.Duration) (*result
 }
 
 func (b *bench) runNumPyro(c *problem, metric string, limit time.Duration) (seconds float64, err error) {
-	out, err := output(exec.Command(b.python, filepath.Join("bench", "sampler", "peer.py"), c.model, c.dir, metric, fmt.Sprint(limit.Seconds())))
-	var exit *exec.ExitError
-	if errors.As(err, &exit) && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGALRM {
+	out, err := measure.Output(exec.Command(b.python, filepath.Join("bench", "sampler", "peer.py"), c.model, c.dir, metric, fmt.Sprint(limit.Seconds())))
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGALRM {
 		return 0, errStopped
 	}
 	if err != nil {
 		return 0, err
 	}
-	return strconv.ParseFloat(strings.TrimSpace(out), 64)
+	return strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
 }

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"time"
 )
 
 // A run is one `taskfarm sample`, timed as a whole process.
@@ -18,17 +14,9 @@ type run struct {
 
 func (b *bench) sample(c *problem, args ...string) (*run, error) {
 	b.runs++
-	r := &run{dir: filepath.Join(c.dir, fmt.Sprint("run-", b.runs))}
-	cmd := exec.Command(b.taskfarm, append([]string{"sample", filepath.Join(c.dir, "model.toml"), "--out", r.dir, "--seed", "1", "--quiet"}, args...)...)
-	var log bytes.Buffer
-	cmd.Stderr = &log
-	began := time.Now()
-	err := cmd.Run()
-	r.seconds, r.passed = time.Since(began).Seconds(), err == nil
-	if err != nil && cmd.ProcessState.ExitCode() != 1 {
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, &log)
-	}
-	return r, nil
+	dir := filepath.Join(c.dir, fmt.Sprint("run-", b.runs))
+	cost, passed, err := b.Sample(filepath.Join(c.dir, "model.toml"), dir, append([]string{"--quiet"}, args...)...)
+	return &run{dir, cost.Time.Seconds(), passed}, err
 }
 
 // ours runs two chains of 1,000 draws on two ranks.
@@ -42,13 +30,4 @@ func (b *bench) ours(c *problem) (*result, error) {
 		posterior.note = ", failed its diagnostics"
 	}
 	return posterior, err
-}
-
-func output(cmd *exec.Cmd) (string, error) {
-	out, err := cmd.Output()
-	var exit *exec.ExitError
-	if errors.As(err, &exit) {
-		err = fmt.Errorf("%s: %w\n%s", cmd, err, exit.Stderr)
-	}
-	return string(out), err
 }

@@ -25,7 +25,7 @@ func (b *bench) problem(name string, rows int) (*problem, error) {
 		return nil, err
 	}
 	example.Rows = rows
-	dir, err := os.MkdirTemp(b.scratch, name)
+	dir, err := os.MkdirTemp(b.Dir, name)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
 // stanOptions are those of Stan's own advice on speed that need no rebuilding of its libraries.
@@ -42,7 +44,7 @@ func (b *bench) compileStan(model string) (string, error) {
 	}
 	fmt.Fprintf(os.Stderr, "compiling %s.stan, once\n", model)
 	args := append([]string{"-C", filepath.Join(bin, "cmdstan"), "CXX=" + compilers[0], program}, stanOptions...)
-	_, err = output(exec.Command(filepath.Join(bin, "make"), args...))
+	_, err = measure.Output(exec.Command(filepath.Join(bin, "make"), args...))
 	return program, err
 }
 
@@ -66,11 +68,11 @@ func (b *bench) stan(c *problem, metric string, limit time.Duration) (*result, e
 			"init=init.json", "data", "file=data.json", "output", "file="+files[i], "refresh=0", "sig_figs=9")
 		cmd.Dir = c.dir
 		running.Go(func() error {
-			out, err := output(cmd)
+			out, err := measure.Output(cmd)
 			if err != nil {
 				return err
 			}
-			total := stanTotal.FindStringSubmatch(out)
+			total := stanTotal.FindStringSubmatch(string(out))
 			if total == nil {
 				return fmt.Errorf("CmdStan gave no time:\n%s", out)
 			}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/finished"
 	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
@@ -19,7 +20,7 @@ func timeRow(title string, took, limit time.Duration) {
 
 // longList starts five million tasks, and stops them after a few seconds.
 func longList(b *measure.Bench) error {
-	if err := b.Write("tasks", 5_000_000, measure.Line); err != nil {
+	if err := b.Write("tasks", 5_000_000, finished.Line); err != nil {
 		return err
 	}
 	cmd := b.Command(b.Taskfarm, "run", "--out", "run", "tasks")
@@ -43,7 +44,7 @@ func longList(b *measure.Bench) error {
 func resume(b *measure.Bench) error {
 	const tasks = 1_000_000
 	run := []string{b.Taskfarm, "run", "--out", "run", "--resume", "tasks"}
-	if err := b.FinishedRun("run", "tasks", tasks); err != nil {
+	if err := finished.Run(b, "run", "tasks", tasks); err != nil {
 		return err
 	}
 	resumed, err := b.Time(nil, run...)

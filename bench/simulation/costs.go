@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 	"github.com/taskfarm-hpc/farm/comm"
 	"github.com/taskfarm-hpc/farm/internal/testenv"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
@@ -25,13 +26,11 @@ func measureCosts() (c costs, err error) {
 	if err != nil {
 		return c, err
 	}
-	cmd := testenv.OpenMPI.Command(context.Background(), 2, self, "-probe")
-	cmd.Stderr = os.Stderr
-	output, err := cmd.Output()
-	if err != nil {
+	if err := measure.JSON(testenv.OpenMPI.Command(context.Background(), 2, self, "-probe"), &c); err != nil {
 		return c, err
 	}
-	return c, errors.Join(json.Unmarshal(output, &c), c.measureJournal())
+	err = c.measureJournal()
+	return c, err
 }
 
 func each(step func() error) (time.Duration, error) {

@@ -6,9 +6,10 @@ package main
 import (
 	"flag"
 	"fmt"
-	"log"
 	"slices"
 	"time"
+
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
 const tasksEach = 100
@@ -20,11 +21,11 @@ var (
 
 func main() {
 	if flag.Parse(); *probing {
-		check(probe())
+		measure.Check(probe())
 		return
 	}
 	c, err := measureCosts()
-	check(err)
+	measure.Check(err)
 	fmt.Printf("Measured: send %v, receive %v, latency %v, journal %v a task and %v a write.\n\n", c.Send, c.Receive, c.Latency, c.Record, c.Write)
 	fmt.Println("| simulated dead time | 1 ms tasks | 10 ms | 100 ms | 1 s |\n|---|---|---|---|---|")
 	lengths := []time.Duration{time.Millisecond, 10 * time.Millisecond, 100 * time.Millisecond, time.Second}
@@ -47,10 +48,4 @@ func main() {
 		fmt.Printf(" %d |", ranks)
 	}
 	fmt.Println("\n\nTarget: under 2% at 131,072 ranks with 1 s tasks.")
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 )
 
 var (
@@ -26,9 +28,9 @@ func main() {
 	flag.Parse()
 	var err error
 	*binary, err = filepath.Abs(*binary)
-	check(err)
+	measure.Check(err)
 	scratch, err := os.MkdirTemp("", "taskfarm-soak")
-	check(err)
+	measure.Check(err)
 
 	start, faults := time.Now(), map[string]int{}
 	for number := *first; number < *first+uint64(*rounds); number++ {
@@ -36,20 +38,14 @@ func main() {
 		if err := r.play(); err != nil {
 			log.Fatalf("round %d, kept in %s: %v\nRepeat it with -first %[1]d -rounds 1.", number, r.dir, err)
 		}
-		check(os.RemoveAll(r.dir))
+		measure.Check(os.RemoveAll(r.dir))
 		if done := number - *first + 1; done%25 == 0 {
 			fmt.Printf("%d rounds, %.0f s\n", done, time.Since(start).Seconds())
 		}
 	}
 	fmt.Printf("%d rounds lost nothing and never hung. Faults that struck an unfinished run: %v\n", *rounds, faults)
 	if *network {
-		check(acrossNetwork(filepath.Join(scratch, "network")))
+		measure.Check(acrossNetwork(filepath.Join(scratch, "network")))
 	}
-	check(os.RemoveAll(scratch))
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
+	measure.Check(os.RemoveAll(scratch))
 }

@@ -1,24 +1,17 @@
-// Package measure is the frame of the benchmarks that time whole commands.
+// Package measure times processes for the benchmarks, and prints their tables.
+//
+// It imports nothing of the project's: bench/library measures its own size.
 package measure
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
-	"syscall"
-	"time"
-
-	"github.com/taskfarm-hpc/farm/examples"
 )
 
 // A Bench is the program to measure, and a scratch folder to run it in.
@@ -59,6 +52,13 @@ func Main(header string, parts ...Part) {
 	}
 }
 
+// Check ends the benchmark on an error.
+func Check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
 // Header is the head of a table of Rows.
 const Header = "| Measure | taskfarm | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|"
 
@@ -69,47 +69,6 @@ func Row(measure, ours, beside, ratio, target string, met bool) {
 		verdict = ""
 	}
 	fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", measure, ours, beside, ratio, target, verdict)
-}
-
-// A Cost is what a program took: wall time, and the peak memory of its largest process.
-type Cost struct {
-	Time      time.Duration
-	Megabytes float64
-}
-
-// Command prepares a program in the scratch folder.
-func (b *Bench) Command(words ...string) *exec.Cmd {
-	// On Linux a child starts with its parent's peak memory, so ours is reset.
-	debug.FreeOSMemory()
-	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
-	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Dir = b.Dir
-	return cmd
-}
-
-// Time runs a program to its end. A nil stdout discards.
-func (b *Bench) Time(stdout io.Writer, words ...string) (Cost, error) {
-	var stderr bytes.Buffer
-	cmd := b.Command(words...)
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	began := time.Now()
-	err := cmd.Run()
-	if err != nil {
-		err = fmt.Errorf("%q: %w\n%s", words, err, &stderr)
-	}
-	return Cost{time.Since(began), Peak(cmd)}, err
-}
-
-// Peak returns the megabytes that a program's largest process held.
-func Peak(cmd *exec.Cmd) float64 {
-	if cmd.ProcessState == nil {
-		return 0
-	}
-	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6
-	if runtime.GOOS == "linux" {
-		return peak * 1024
-	}
-	return peak
 }
 
 // Write makes a file of n lines, each with its number in place of %d.
@@ -123,14 +82,4 @@ func (b *Bench) Write(name string, n int, line string) error {
 		fmt.Fprintf(out, line+"\n", i+1)
 	}
 	return cmp.Or(out.Flush(), file.Close())
-}
-
-// Example writes an example, and returns the path of its model.
-func (b *Bench) Example(name string, rows int) (string, error) {
-	e, err := examples.Find(name)
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(b.Dir, fmt.Sprint(name, rows))
-	return filepath.Join(dir, "model.toml"), e.Write(dir, rows)
 }

@@ -1,4 +1,5 @@
-package measure
+// Package finished makes run folders of more tasks than a benchmark has time to run.
+package finished
 
 import (
 	"errors"
@@ -6,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/taskfarm-hpc/farm/bench/internal/measure"
 	"github.com/taskfarm-hpc/farm/jobs/shell"
 	"github.com/taskfarm-hpc/farm/taskfarm/rundir"
 )
@@ -13,8 +15,8 @@ import (
 // Line is a short command of the usual length.
 const Line = "/bin/echo --input data/sample.csv --seed %d --steps 1000"
 
-// FinishedRun makes a list, and a folder in which it has run. One task really does.
-func (b *Bench) FinishedRun(out, list string, tasks int) error {
+// Run makes a list, and a folder in which it has run. One task really does.
+func Run(b *measure.Bench, out, list string, tasks int) error {
 	if err := b.Write(list, tasks, Line); err != nil {
 		return err
 	}
