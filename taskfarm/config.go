@@ -33,7 +33,8 @@ type Config struct {
 	// Resume continues the run in Dir, or starts one. Without it, a folder that
 	// holds a run is refused.
 	Resume bool
-	// RetryFailed runs again the tasks that earlier launches recorded as failed.
+	// RetryFailed runs again the tasks that earlier launches recorded as failed
+	// or cancelled.
 	RetryFailed bool
 	// AcceptChanges resumes although something that results depend on has changed.
 	AcceptChanges bool

@@ -50,5 +50,6 @@ func (f *Farm) Expect(total int) { f.dispatcher.Expect(total) }
 func (f *Farm) Running() []Running { return f.dispatcher.Running() }
 
 // Cancel ends tasks, now or when they are submitted. Unlike those whose context
-// ends, they are recorded as cancelled, and a resume does not run them.
+// ends, they are recorded as cancelled, and a resume runs them only with
+// [Config.RetryFailed].
 func (f *Farm) Cancel(ids ...ID) { f.dispatcher.Cancel(ids) }

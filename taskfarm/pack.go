@@ -59,7 +59,7 @@ func (e *encoder[In, Out]) pack(b *dispatch.Bundle, input In) error {
 	if err != nil {
 		return fmt.Errorf("%s: cannot encode input %d: %w", e.name, b.First+len(b.IDs), err)
 	}
-	b.Close(id)
+	b.Append(id)
 	return nil
 }
 

@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/taskfarm-hpc/farm/jobs/report/internal/chart"
 )
 
@@ -65,11 +63,6 @@ var (
 	timeTicks   = quantity{[]float64{1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 60, 600, 3600, 36000, 360000}, duration}
 	memoryTicks = quantity{[]float64{1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13}, significantBytes}
 )
-
-func significantBytes(x float64) string {
-	value, prefix := humanize.ComputeSI(x)
-	return significant(value) + " " + prefix + "B"
-}
 
 // histogram bins positive, sorted values on a logarithmic scale.
 func histogram(title string, sorted []float64, q quantity) template.HTML {

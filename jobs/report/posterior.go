@@ -117,25 +117,6 @@ func readSummary(dir string, chains int) (rows []estimate, err error) {
 	return rows, nil
 }
 
-// toScale prints x down to the second digit of its sd.
-func toScale(x, sd float64) string {
-	if !(sd > 0) || math.IsInf(sd, 0) || math.IsNaN(x) {
-		return strconv.FormatFloat(x, 'g', 6, 64)
-	}
-	decimals := 1 - int(math.Floor(math.Log10(sd)))
-	if decimals > 7 || math.Abs(x) >= 1e9 {
-		return strconv.FormatFloat(x, 'e', min(max(1, decimals+int(math.Floor(math.Log10(max(math.Abs(x), sd))))), 16), 64)
-	}
-	return fixed(x, max(decimals, 0))
-}
-
-func fixed(x float64, decimals int) string {
-	if math.IsNaN(x) {
-		return "–"
-	}
-	return strconv.FormatFloat(x, 'f', decimals, 64)
-}
-
 // mostTelling keeps n rows, in their order: those that sampled poorly, then scalars, then the first.
 func mostTelling(rows []estimate, n int) []estimate {
 	rank := func(e estimate) float64 {

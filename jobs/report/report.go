@@ -12,13 +12,10 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/taskfarm-hpc/farm/jobs/shell"
@@ -141,57 +138,4 @@ func (r *run) facts(a *account) []fact {
 			fact{Value: commas(len(r.steals)), Label: noun(len(r.steals), "steal")})
 	}
 	return facts
-}
-
-func commas(n int) string { return humanize.Comma(int64(n)) }
-
-func noun(n int, singular string) string {
-	if n == 1 {
-		return singular
-	}
-	return singular + "s"
-}
-
-func counted(n int, singular string) string { return commas(n) + " " + noun(n, singular) }
-
-func percent(share float64) string {
-	if share < 0.0995 {
-		return fmt.Sprintf("%.1f%%", 100*share)
-	}
-	return fmt.Sprintf("%.0f%%", 100*share)
-}
-
-// timeUnit picks the unit, in seconds, that suits a time.
-func timeUnit(seconds float64) (size float64, name string) {
-	switch {
-	case seconds < 0.9995e-3:
-		return 1e-6, "µs"
-	case seconds < 0.9995:
-		return 1e-3, "ms"
-	case seconds < 180:
-		return 1, "s"
-	case seconds < 3*time.Hour.Seconds():
-		return 60, "min"
-	}
-	return 3600, "h"
-}
-
-func duration(seconds float64) string {
-	size, name := timeUnit(seconds)
-	return significant(seconds/size) + " " + name
-}
-
-func significant(x float64) string {
-	if math.Abs(x) >= 100 {
-		return humanize.Commaf(math.Round(x))
-	}
-	return fmt.Sprintf("%.3g", x)
-}
-
-// clip bounds users' text, and makes it valid.
-func clip(s string, limit int) string {
-	if len(s) > limit {
-		s = strings.ToValidUTF8(s[:limit], "") + "…"
-	}
-	return strings.ToValidUTF8(s, "\ufffd")
 }

@@ -95,14 +95,6 @@ func (f *flow) feed(source func(Feed) error) {
 	f.send()
 }
 
-// interruption returns why ctx ended, and notes it if that was the run's stop.
-func (d *Dispatcher) interruption(ctx context.Context) error {
-	if d.stopping() {
-		return d.CutShort()
-	}
-	return context.Cause(ctx)
-}
-
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:

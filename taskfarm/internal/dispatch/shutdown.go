@@ -43,6 +43,14 @@ func (d *Dispatcher) stopping() bool {
 	return d.Cause() != nil
 }
 
+// interruption returns why ctx ended, and notes it if that was the run's stop.
+func (d *Dispatcher) interruption(ctx context.Context) error {
+	if d.stopping() {
+		return d.CutShort()
+	}
+	return context.Cause(ctx)
+}
+
 // Cause returns why the run is stopping, or nil if it is not.
 func (d *Dispatcher) Cause() error {
 	if cause := d.cause.Load(); cause != nil {

@@ -32,7 +32,7 @@ type Submission struct {
 }
 
 // A Bundle is consecutive tasks of a submission, packed as a lease carries
-// them. The dispatcher allocates nothing for a single task.
+// them, so that the dispatcher allocates nothing for each task.
 type Bundle struct {
 	Submission *Submission
 	First      int         // the index of the first
@@ -42,8 +42,8 @@ type Bundle struct {
 	ends       []int // of each task's part of Inputs
 }
 
-// Close ends the task whose input was just written to Inputs.
-func (b *Bundle) Close(id rundir.ID) {
+// Append makes a task of what was just written to Inputs.
+func (b *Bundle) Append(id rundir.ID) {
 	b.IDs, b.ends = append(b.IDs, id), append(b.ends, len(b.Inputs))
 }
 

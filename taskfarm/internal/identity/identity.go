@@ -1,7 +1,7 @@
 // Package identity gives tasks their IDs.
 //
 // Two equal inputs are two tasks, so an ID depends on how often its input came
-// before, and every input must be remembered. That takes about 12 bytes each.
+// before, and every input must be remembered. That takes about 13 bytes each.
 package identity
 
 import (

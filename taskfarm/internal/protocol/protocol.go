@@ -104,8 +104,8 @@ func (l *Links) GroupComms(layout *Layout) (tasks, verdicts *comm.Comm) {
 	return l.World.Sub(id, members), l.World.Sub(id+1, members)
 }
 
-// Post sends one of the farm's own messages. It can fail only once the world
-// has ended, when nobody is left to tell.
+// Post sends one of the farm's own messages. Only a rank or a tag out of range
+// could fail, and ours are not.
 func Post(c *comm.Comm, to, tag int, data []byte) { _ = c.Post(to, tag, data) }
 
 // Marshal encodes the body of a message that is not sent for every task.

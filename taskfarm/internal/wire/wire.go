@@ -35,8 +35,7 @@ func (w *Writer) String(s string) {
 	*w = append(*w, s...)
 }
 
-// ErrShort says that a field ran past the end of the data.
-var ErrShort = errors.New("a field is cut short")
+var errShort = errors.New("a field is cut short")
 
 // A Reader takes fields off the front of Data, without copying them. Once it
 // has failed it returns zeros, so that callers check Err once.
@@ -58,7 +57,7 @@ func (r *Reader) Bool() bool { return r.Byte() != 0 }
 
 func (r *Reader) Raw(n int) []byte {
 	if n < 0 || n > len(r.Data) {
-		r.Data, r.Err = nil, ErrShort
+		r.Data, r.Err = nil, errShort
 		return nil
 	}
 	b := r.Data[:n:n]
@@ -74,7 +73,7 @@ func (r *Reader) Int() int64 {
 	}
 	n, size := binary.Varint(r.Data)
 	if size <= 0 {
-		r.Data, r.Err = nil, ErrShort
+		r.Data, r.Err = nil, errShort
 		return 0
 	}
 	r.Data = r.Data[size:]

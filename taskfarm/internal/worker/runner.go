@@ -183,7 +183,7 @@ func (w *Worker) conclude(c *Call, value []byte, err error) {
 		w.agree(t, &r)
 	}
 	if len(r.Value) >= protocol.BlobSize {
-		_ = w.links.Reports.Send(0, protocol.Blob, r.Value) // as with Post, a failure has no audience
+		_ = w.links.Reports.Send(0, protocol.Blob, r.Value) // as with protocol.Post, it cannot fail
 		r.InBlob, r.Value = true, nil
 		c.Buffer, c.Scratch = bytes.Buffer{}, nil // too large to keep
 	}

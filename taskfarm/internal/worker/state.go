@@ -19,11 +19,11 @@ type sharedKey struct {
 	digest rundir.ID
 }
 
-// once returns what make gave for key, calling it if this is the first use.
-func once(values *sync.Map, key any, make func() (any, error)) (any, error) {
+// once returns what create gave for key, calling it if this is the first use.
+func once(values *sync.Map, key any, create func() (any, error)) (any, error) {
 	get, ok := values.Load(key)
 	if !ok {
-		get, _ = values.LoadOrStore(key, sync.OnceValues(make))
+		get, _ = values.LoadOrStore(key, sync.OnceValues(create))
 	}
 	return get.(func() (any, error))()
 }
