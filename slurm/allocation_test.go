@@ -94,6 +94,10 @@ func TestDoctorInAJob(t *testing.T) {
 	c := startCluster(t)
 	c.run(inJob("taskfarm doctor"), "2 nodes, 6 CPUs", "6: 4 on n1, 2 on n2", "µs to rank 4 on n2", "every rank sees it")
 	c.run(inJob("srun --mpi=pmi2 taskfarm doctor"), "srun --mpi=pmi2", "MPICH ABI")
+	for _, launcher := range []string{"srun --mpi=pmix --kill-on-bad-exit -n 2", "mpirun.mpich -n 2"} {
+		c.run("! "+launcher+` bash -c '((${PMI_RANK:-$SLURM_PROCID})) && export TASKFARM_MPI_LIB=/no/such.so; exec taskfarm doctor'`,
+			"rank 1 on", "cannot load MPI")
+	}
 	c.run("salloc --nodes 2 taskfarm doctor", "1 on n1, 1 on n2")
 	c.run("salloc --nodes 2 taskfarm doctor -j 1", "nodes with no rank")
 }

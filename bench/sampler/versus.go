@@ -17,7 +17,6 @@ type workload struct {
 	twin         string // the same posterior written another way, timed against the same peers
 }
 
-// The first three are also held to twice NumPyro at their large size.
 var workloads = []workload{
 	{example: "logistic", large: 40_000, small: 2000},
 	{example: "student", large: 40_000, small: 2000},

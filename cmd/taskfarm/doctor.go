@@ -22,9 +22,9 @@ func doctorCommand() *cobra.Command {
 			if err := joinAllocation(&cfg, 0); err != nil {
 				return err
 			}
-			report := doctor.Examine(cmd.Context(), cfg.Ranks, cfg.Dir)
-			if rank, _, _ := comm.Launched(); rank != 0 {
-				return nil
+			report, err := doctor.Examine(cmd.Context(), cfg.Ranks, cfg.Dir)
+			if rank, _, _ := comm.Launched(); err != nil || rank != 0 {
+				return err
 			}
 			fmt.Print(report)
 			if report.Fatal() {

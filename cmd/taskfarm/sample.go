@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -69,9 +68,12 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 	defer inference.TuneCollector()()
 	var outcome *inference.Outcome
 	var dir string
-	leftovers := leftoversIn(s.out)
-	retry := func(c *taskfarm.Config) { c.RetryFailed = true } // what fails a chain is the machine, not the input
-	err := s.run(cmd, retry, func(ctx context.Context, f *taskfarm.Farm) (err error) {
+	var undo func()
+	adjust := func(c *taskfarm.Config) {
+		c.RetryFailed = true // what fails a chain is the machine, not the input
+		undo = rundir.Undoer(c.Dir)
+	}
+	err := s.run(cmd, adjust, func(ctx context.Context, f *taskfarm.Farm) (err error) {
 		if outcome, err = s.job.Run(ctx, f); err == nil && !outcome.Passed {
 			return exitStatus(1)
 		}
@@ -82,9 +84,7 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 	case errors.Is(err, context.Canceled) && dir != "":
 		return fmt.Errorf("%w; to go on, repeat the command with --out %s --resume", err, dir)
 	case errors.Is(err, inference.ErrNoStart) && dir != "":
-		for _, name := range leftovers { // they hold only failed searches, and would refuse the mended model
-			_ = os.Remove(filepath.Join(dir, name)) // the folder stays, rightly, if anything else is in it
-		}
+		undo() // it holds only failed searches, and would refuse the mended model
 	case outcome == nil:
 	case !s.quiet:
 		outcome.Print(os.Stderr)
@@ -92,23 +92,6 @@ func (s *sampleFlags) sample(cmd *cobra.Command, args []string) error {
 		outcome.PrintVerdict(os.Stderr)
 	}
 	return err
-}
-
-// leftoversIn names what a farm is about to add to a folder, with "" for the folder itself. It names
-// nothing if a run is there already, whose results must stay.
-func leftoversIn(dir string) []string {
-	absent := func(path string) bool {
-		_, err := os.Lstat(path)
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	names := []string{rundir.TimingFile, "tally.json", "task-output", "journal"}
-	switch {
-	case absent(dir):
-		return append(names, "")
-	case absent(filepath.Join(dir, "journal")):
-		return names
-	}
-	return nil
 }
 
 // complete fills in the parts of the job that no flag sets directly.

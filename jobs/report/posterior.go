@@ -14,6 +14,7 @@ import (
 
 	"github.com/taskfarm-hpc/farm/jobs/inference/fit"
 	"github.com/taskfarm-hpc/farm/jobs/table"
+	"github.com/taskfarm-hpc/farm/sampler/diagnose"
 )
 
 const (
@@ -111,7 +112,7 @@ func readSummary(dir string, chains int) (rows []estimate, err error) {
 			e.Cells = append(e.Cells, toScale(number(name), number("sd")))
 		}
 		e.Cells = append(e.Cells, fixed(number("ess_bulk"), 0), fixed(number("ess_tail"), 0), fixed(e.rhat, 3))
-		e.Poor = e.rhat > 1.01 || min(number("ess_bulk"), number("ess_tail")) < 100*float64(chains)
+		e.Poor = e.rhat > diagnose.MaxRhat || min(number("ess_bulk"), number("ess_tail")) < diagnose.LeastESS*float64(chains)
 		rows = append(rows, e)
 	}
 	return rows, nil

@@ -8,9 +8,10 @@ import (
 	"strings"
 )
 
+// The limits by which a run is judged.
 const (
-	maxRhat      = 1.01
-	leastESS     = 100   // for each chain
+	MaxRhat      = 1.01
+	LeastESS     = 100   // for each chain
 	maxDivergent = 0.005 // of all draws
 )
 
@@ -112,23 +113,23 @@ func (v *Verdict) judgeValues(r Run) {
 }
 
 func (v *Verdict) judgeMixing(r Run) {
-	if bad := worstFirst(r.Summaries, func(s Summary) float64 { return s.Rhat - maxRhat }); len(bad) > 0 {
+	if bad := worstFirst(r.Summaries, func(s Summary) float64 { return s.Rhat - MaxRhat }); len(bad) > 0 {
 		advice := "They mix slowly or are too short. Ask for more draws."
 		if bad[0].Rhat > 1.1 {
 			advice = "There may be several modes, or the data may not identify it. " +
 				"Give it a tighter prior or bounds, or remove a term that does the same job."
 		}
 		v.fail("The chains disagree about %s: R-hat is %.4g for %s, and should be at most %g. %s",
-			list(names(bad)), math.Ceil(bad[0].Rhat*1000)/1000, bad[0].Name, maxRhat, advice)
+			list(names(bad)), math.Ceil(bad[0].Rhat*1000)/1000, bad[0].Name, MaxRhat, advice)
 	}
-	need := float64(leastESS * r.Chains)
+	need := float64(LeastESS * r.Chains)
 	if bad := worstFirst(r.Summaries, func(s Summary) float64 { return need - min(s.ESSBulk, s.ESSTail) }); len(bad) > 0 {
 		kind, ess := "bulk", bad[0].ESSBulk
 		if bad[0].ESSTail < ess {
 			kind, ess = "tail", bad[0].ESSTail
 		}
 		advice := "Successive draws are much alike, as when the data say little about a scale. Ask for more draws, or tighten its prior."
-		if r.Draws < 4*leastESS {
+		if r.Draws < 4*LeastESS {
 			advice = "The chains are short. Ask for more draws."
 		}
 		v.fail("Too few effective draws of %s: %s ESS is %.0f for %s, and should be at least %.0f. %s",

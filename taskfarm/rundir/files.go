@@ -3,6 +3,7 @@ package rundir
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -18,6 +19,31 @@ func (w *Writer) SaveTiming(v any) error { return w.saveJSON(TimingFile, v) }
 // one's if it were killed.
 func (w *Writer) DropTiming() {
 	_ = os.Remove(filepath.Join(w.folder.dir, TimingFile)) // there may be none
+}
+
+// Undoer is called before a launch. It returns a function that removes the run's
+// files, and the folder if it is new, unless an earlier launch began the run.
+func Undoer(dir string) (undo func()) {
+	newFolder, newRun := absent(dir), absent(filepath.Join(dir, journalFile))
+	return func() {
+		if newRun {
+			removeRun(dir)
+		}
+		if newFolder {
+			_ = os.Remove(dir) // fails, rightly, if anything else is there
+		}
+	}
+}
+
+func absent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func removeRun(dir string) {
+	for _, name := range []string{TimingFile, tallyFile, outputFile, journalFile} {
+		_ = os.Remove(filepath.Join(dir, name)) // it may never have been written
+	}
 }
 
 func readJSON(path string, v any) error {

@@ -3,7 +3,6 @@ package rundir
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -39,14 +38,14 @@ type Writer struct {
 // overwrite: one of this package's, or one of those that the caller will write.
 func Create(dir string, resume bool, callersFiles ...string) (*Writer, error) {
 	w := &Writer{folder: &Folder{dir: dir}, closing: make(chan struct{}), closed: make(chan struct{})}
-	_, err := os.Stat(dir)
-	w.madeDir = errors.Is(err, fs.ErrNotExist)
+	w.madeDir = absent(dir)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make the run folder: %w", err)
 	}
 	if err := refuseToOverwrite(dir, callersFiles); err != nil {
 		return nil, err
 	}
+	var err error
 	if w.folder.journal, err = os.OpenFile(filepath.Join(dir, journalFile), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
 		return nil, err
 	}
@@ -184,9 +183,7 @@ func (w *Writer) Discard() error {
 	if !w.fresh {
 		return w.Close()
 	}
-	for _, name := range []string{tallyFile, outputFile, journalFile} {
-		_ = os.Remove(filepath.Join(w.folder.dir, name)) // it may never have been written
-	}
+	removeRun(w.folder.dir)
 	err := w.Close()
 	if w.madeDir {
 		_ = os.Remove(w.folder.dir) // fails, rightly, if anything else is there

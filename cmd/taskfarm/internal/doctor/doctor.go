@@ -8,6 +8,7 @@ package doctor
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,16 +45,21 @@ func (r *Report) fail(fix, format string, args ...any) {
 }
 
 // Examine starts a world as comm.Run does, and checks it and the run folder.
-func Examine(ctx context.Context, ranks int, dir string) *Report {
+// Its only error is [comm.ErrNoLibrary], which no report can carry to rank 0.
+func Examine(ctx context.Context, ranks int, dir string) (*Report, error) {
 	r := new(Report)
 	if rank, _, _ := comm.Launched(); rank == 0 {
 		r.describeLauncher()
 		r.describeAllocation(ctx)
 	}
-	if err := comm.Run(ranks, func(world *comm.Comm) error { return r.examine(world, dir) }); err != nil {
+	err := comm.Run(ranks, func(world *comm.Comm) error { return r.examine(world, dir) })
+	if errors.Is(err, comm.ErrNoLibrary) {
+		return nil, err
+	}
+	if err != nil {
 		r.problems = append(r.problems, "problem: "+err.Error()) // which holds the fix
 	}
-	return r
+	return r, nil
 }
 
 func (r *Report) describeLauncher() {

@@ -34,13 +34,13 @@ func TestUnequalNodesGetWarningsButNoProblem(t *testing.T) {
 
 func TestRunFolder(t *testing.T) {
 	dir := t.TempDir()
-	if r := Examine(t.Context(), 2, filepath.Join(dir, "new", "run")); r.Fatal() || !strings.Contains(r.String(), "µs to rank 1") {
+	if r, err := Examine(t.Context(), 2, filepath.Join(dir, "new", "run")); err != nil || r.Fatal() || !strings.Contains(r.String(), "µs to rank 1") {
 		t.Errorf("a folder yet to be made:\n%s", r)
 	}
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left %v behind", left)
 	}
-	if r := Examine(t.Context(), 2, filepath.Join(os.DevNull, "run")); !r.Fatal() {
+	if r, err := Examine(t.Context(), 2, filepath.Join(os.DevNull, "run")); err != nil || !r.Fatal() {
 		t.Errorf("a folder that cannot be made:\n%s", r)
 	}
 }
