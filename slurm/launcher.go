@@ -25,8 +25,6 @@ func ChooseLauncher(ctx context.Context) (Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, alsoListed, _ := converse(ctx, "", "srun", "--mpi=list") // older releases list on standard error
-	plugins := strings.Fields(listed + " " + alsoListed)
 	wanted, mpirun := "pmi2", Launcher{"mpirun"}
 	switch {
 	case abi == "Open MPI":
@@ -36,13 +34,24 @@ func ChooseLauncher(ctx context.Context) (Launcher, error) {
 	case os.Getenv("I_MPI_ROOT") != "" && os.Getenv("I_MPI_PMI_LIBRARY") == "":
 		return mpirun, nil // Intel MPI joins srun only through that library
 	}
-	if slices.Contains(plugins, wanted) {
+	if srunLoads(ctx, wanted) {
 		return Launcher{"srun", "--mpi=" + wanted}, nil
 	}
 	if _, err := exec.LookPath(mpirun[0]); err != nil {
 		return nil, fmt.Errorf("%s needs `srun --mpi=%s` or mpirun, and there is neither: load your site's MPI module", abi, wanted)
 	}
 	return mpirun, nil
+}
+
+// srunLoads reports whether srun can use an MPI plug-in. It lists pmix even where
+// the library behind it is missing, so a trial that queues nothing has the last word.
+func srunLoads(ctx context.Context, plugin string) bool {
+	listed, alsoListed, _ := converse(ctx, "", "srun", "--mpi=list") // older releases list on standard error
+	if !slices.Contains(strings.Fields(listed+" "+alsoListed), plugin) {
+		return false
+	}
+	_, complaint, _ := converse(ctx, "", "srun", "--mpi="+plugin, "--test-only", "true")
+	return !strings.Contains(complaint, "--mpi=list")
 }
 
 // around returns the words that run command across the allocation.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -203,6 +204,22 @@ func TestPartitionIsChosenToFit(t *testing.T) {
 		c.run("taskfarm submit --print --time "+limit+" -- squares", "#SBATCH --partition="+want+"\n")
 	}
 	c.prints("ls", "")
+}
+
+func TestAPlugInThatIsListedButCannotLoadIsPassedOver(t *testing.T) {
+	c := startCluster(t)
+	c.env = append(c.env, "TASKFARM_MPI_LIB=libmpi.so.40")
+	c.run("taskfarm submit --print -- squares", "--launcher 'srun --mpi=pmix'")
+
+	c.run("mkdir broken; touch broken/libpmix.so")
+	c.env = append(c.env, "LD_LIBRARY_PATH="+filepath.Join(c.dir, "broken"))
+	c.run("srun --mpi=list", "pmix")
+	c.run("! srun --mpi=pmix true", "can not load PMIx library")
+	c.run("taskfarm submit --nodes 2 --wait --out submitted -- run --array 1-12 -- " + meet(6))
+	c.eachDoneOnce(c.journal("submitted"), 12)
+	c.run("rm met.*")
+	c.run(inJob("taskfarm run --out bare --array 1-12 -- " + meet(6)))
+	c.eachDoneOnce(c.journal("bare"), 12)
 }
 
 func TestUsersTextStaysText(t *testing.T) {
