@@ -2,11 +2,8 @@ package slurm_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/taskfarm-hpc/farm/internal/testenv"
 )
 
 // inJob wraps a script so that it runs as a batch job on all six cores, and shows its log.
@@ -46,8 +43,7 @@ func TestEveryLauncherReachesBothNodes(t *testing.T) {
 
 func TestARankSlowToStartIsWaitedFor(t *testing.T) {
 	c := startCluster(t)
-	source, _ := filepath.Abs("testdata/straggler/straggler.c")
-	c.run(fmt.Sprintf("%s -shared -fPIC -o straggler.so %q", testenv.Need(t, "gcc"), source))
+	c.compilePreload("straggler")
 	c.prints(`srun --mpi=pmix --ntasks 6 bash -c '((SLURM_PROCID)) || export LD_PRELOAD=$PWD/straggler.so; exec squares 2>/dev/null'`,
 		"sum 650 on 6 ranks")
 }

@@ -114,6 +114,15 @@ func (c *cluster) until(condition string) {
 	c.run("until " + condition + "; do sleep 0.1; done")
 }
 
+// compilePreload makes NAME.so of testdata/preload/NAME.c, and returns its path.
+func (c *cluster) compilePreload(name string) string {
+	c.Helper()
+	source, _ := filepath.Abs("testdata/preload/" + name + ".c")
+	library := filepath.Join(c.dir, name+".so")
+	c.run(fmt.Sprintf("%s -shared -fPIC -o %q %q", testenv.Need(c, "gcc"), library, source))
+	return library
+}
+
 const queueIsEmpty = `[ -z "$(squeue -h)" ]`
 
 func (c *cluster) logs() string {

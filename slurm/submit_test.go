@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -209,10 +208,9 @@ func TestPartitionIsChosenToFit(t *testing.T) {
 func TestAPlugInThatIsListedButCannotLoadIsPassedOver(t *testing.T) {
 	c := startCluster(t)
 	c.env = append(c.env, "TASKFARM_MPI_LIB=libmpi.so.40")
-	c.run("taskfarm submit --print -- squares", "--launcher 'srun --mpi=pmix'")
+	c.run("taskfarm submit --print --nodes 2 -- squares", "--launcher 'srun --mpi=pmix'")
 
-	c.run("mkdir broken; touch broken/libpmix.so")
-	c.env = append(c.env, "LD_LIBRARY_PATH="+filepath.Join(c.dir, "broken"))
+	c.env = append(c.env, "LD_PRELOAD="+c.compilePreload("nopmix"))
 	c.run("srun --mpi=list", "pmix")
 	c.run("! srun --mpi=pmix true", "can not load PMIx library")
 	c.run("taskfarm submit --nodes 2 --wait --out submitted -- run --array 1-12 -- " + meet(6))
