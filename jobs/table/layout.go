@@ -314,3 +314,19 @@ func stringsOf(cells [][]byte) []string {
 	}
 	return out
 }
+
+// totalsLabel returns the word that marks the last row as one of totals, or "".
+func (l *layout) totalsLabel(last Row) string {
+	j := slices.IndexFunc(last.Cells, isText)
+	if j < 0 {
+		return ""
+	}
+	word := last.Cells[j]
+	switch strings.ToLower(strings.TrimRight(word, ":")) {
+	case "total", "totals", "grand total", "sum", "average", "summe", "gesamt":
+		if !slices.ContainsFunc(l.sample, func(r record) bool { return r.line != last.Line && j < len(r.cells) && r.cells[j] == word }) {
+			return word
+		}
+	}
+	return ""
+}

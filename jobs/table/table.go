@@ -169,6 +169,15 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 	}
 }
 
+// UnitsAndTotals returns the lines of the rows that Load would not take for data, or 0.
+// Call it after the last of Rows, which hands them out like any other.
+func (f *File) UnitsAndTotals() (units, totals int) {
+	if text, ok := f.format.(*textFile); ok {
+		return text.unitsLine(), text.last.Line * count(text.totalsLabel(text.last) != "")
+	}
+	return 0, 0
+}
+
 // Close releases the file. Loaded data stays valid.
 func (f *File) Close() error {
 	var err error

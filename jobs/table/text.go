@@ -40,6 +40,7 @@ type textFile struct {
 	nextLine int
 	ended    bool  // the reader has no more
 	decoded  int64 // bytes it has given
+	last     Row   // the last one read
 }
 
 func openText(r io.Reader, raw *meter) (*textFile, error) {
@@ -149,8 +150,10 @@ func (t *textFile) rows() iter.Seq2[Row, error] {
 		block, err := t.nextBlock(nil)
 		for err == nil && !block.done() {
 			line := block.line
-			if cells, err = t.nextRow(&block, cells); len(cells) > 0 && !yield(Row{stringsOf(cells), line}, nil) {
-				return
+			if cells, err = t.nextRow(&block, cells); len(cells) > 0 {
+				if t.last = (Row{stringsOf(cells), line}); !yield(t.last, nil) {
+					return
+				}
 			}
 			if err == nil && block.done() {
 				block, err = t.nextBlock(block.text)

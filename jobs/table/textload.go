@@ -2,8 +2,6 @@ package table
 
 import (
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -26,10 +24,8 @@ type textLoad struct {
 	turn    chan error // receives the outcome of the last block handed out
 
 	// These belong to the worker whose turn it is.
-	data    Data
-	parsed  int64    // bytes
-	lastRow []string // and its line
-	lastAt  int
+	data   Data
+	parsed int64 // bytes
 }
 
 func (t *textFile) load(wanted []*column) (*Data, error) {
@@ -108,7 +104,7 @@ func (p *parser) commit(block scanner, size int64) {
 	}
 	block.pos = p.lastStart
 	cells, _ := block.record(nil) // it has been read once without error
-	p.lastRow, p.lastAt = stringsOf(cells), p.lastLine
+	p.last = Row{stringsOf(cells), p.lastLine}
 }
 
 // extend moves s as soon as room shows that it will have to, while there is little to move.
@@ -121,16 +117,8 @@ func extend[T any](s, more []T, room int) []T {
 
 // refuseTotals catches a spreadsheet's last row, which would otherwise be fitted as one huge observation.
 func (l *textLoad) refuseTotals() error {
-	j := slices.IndexFunc(l.lastRow, isText)
-	if j < 0 || l.data.Rows < 3 {
-		return nil
-	}
-	word := l.lastRow[j]
-	switch strings.ToLower(strings.TrimRight(word, ":")) {
-	case "total", "totals", "grand total", "sum", "average", "summe", "gesamt":
-		if !slices.ContainsFunc(l.sample, func(r record) bool { return r.line != l.lastAt && j < len(r.cells) && r.cells[j] == word }) {
-			return lineFault(l.lastAt, "%q looks like a row of totals: delete it, or move it up if it is data", word)
-		}
+	if word := l.totalsLabel(l.last); word != "" && l.data.Rows >= 3 {
+		return lineFault(l.last.Line, "%q looks like a row of totals: delete it, or move it up if it is data", word)
 	}
 	return nil
 }

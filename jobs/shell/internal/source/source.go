@@ -53,8 +53,9 @@ func Values(values []string) Source {
 	}}
 }
 
-// Table gives a row for each of a table's, with its cells as they were typed. A decimal comma is
-// pointed out on warnings, since most programs would read 1,5 as 1.
+// Table gives a row for each of a table's, with its cells as they were typed. It points out on
+// warnings a decimal comma, since most programs would read 1,5 as 1, and a row that seems to hold
+// units or totals. That row still runs: "auto" and "sum" are good parameters too.
 func Table(path string, warnings io.Writer) (Source, error) {
 	file, err := table.Open(path)
 	if err != nil {
@@ -72,6 +73,14 @@ func Table(path string, warnings io.Writer) (Source, error) {
 				return
 			}
 		}
+		doubt := func(line int, kind string) {
+			if line > 0 {
+				fmt.Fprintf(warnings, "taskfarm: %s line %d looks like a row of %s, and is taken as a task; delete it if it is none\n", display(path), line, kind)
+			}
+		}
+		units, totals := file.UnitsAndTotals()
+		doubt(units, "units")
+		doubt(totals, "totals")
 	}}, nil
 }
 

@@ -99,3 +99,25 @@ func FuzzCommands(f *testing.F) {
 		}
 	})
 }
+
+func TestDoubtfulTableRowsRunAndAreNamed(t *testing.T) {
+	for _, c := range []struct{ text, rows, warning string }{
+		{"a,b\n1,2\n3,4\n", "[[1 2] [3 4]]", ""},
+		{"op,n\nsum,1\nmax,2\nsum,3\n", "[[sum 1] [max 2] [sum 3]]", ""},
+		{"a,b\nmm,s\n1,2\n3,4\n", "[[mm s] [1 2] [3 4]]", "line 2 looks like a row of units"},
+		{"k,x\na,1\nb,2\nTotal,3\n\n", "[[a 1] [b 2] [Total 3]]", "line 4 looks like a row of totals"},
+		{"a;b\n1;0,5\n2;1,5\n", "[[1 0,5] [2 1,5]]", "line 2: 0,5 is passed on as typed"},
+	} {
+		var warnings strings.Builder
+		s, err := Table(file(t, c.text), &warnings)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := show(s); got != c.rows {
+			t.Errorf("%q gave %s", c.text, got)
+		}
+		if said := warnings.String(); !strings.Contains(said, c.warning) || strings.Count(said, "\n") != min(len(c.warning), 1) {
+			t.Errorf("%q: want only the warning %q, got %q", c.text, c.warning, said)
+		}
+	}
+}
