@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -26,7 +27,7 @@ func TestFarTails(t *testing.T) {
 		{`count = "poisson(v*(x - 1))"`, 2, -1 - math.Ln2, 0.5},
 		{`count = "neg_binomial_2_log(v*x, 1)"`, 1e4, -3.5e4, -3.5},
 	} {
-		for _, width := range []int{1, Width()} {
+		for _, width := range vector.Widths() {
 			got, grad := evaluate(t, densityOf(t, bind(t, file("", `v = "flat()"`, c.likelihood), table), Part{Width: width}), []float64{c.at})
 			if !near(got/c.want, 1, 1e-13) || !near(grad[0]/c.slope, 1, 1e-13) {
 				t.Errorf("%s at %v: %v with slope %v, want %v and %v", c.likelihood, c.at, got, grad[0], c.want, c.slope)
@@ -44,7 +45,7 @@ func TestOutsideTheSupportIsMinusInfinity(t *testing.T) {
 		`x = "student_t(v, 0, 1)"`: -3, `one = "poisson_log(v*x)"`: 1e3, `x = "normal(sqrt(v - x), 1)"`: 20,
 		`x = "normal(0, 1/v)"`: 0, `x = "normal(v, 1)"`: math.NaN(), `zero = "neg_binomial_2(v, 3)"`: -1,
 	} {
-		for _, width := range []int{1, Width()} {
+		for _, width := range vector.Widths() {
 			d := bind(t, file("", `v = "flat()"`, likelihood), table)
 			if got, _ := evaluate(t, densityOf(t, d, Part{Width: width}), []float64{at}); !math.IsInf(got, -1) || d.Explain([]float64{at}) == nil {
 				t.Errorf("%s at %v is %v, explained as %v", likelihood, at, got, d.Explain([]float64{at}))

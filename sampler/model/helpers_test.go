@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/taskfarm-hpc/farm/sampler/model/internal/graph"
+	"github.com/taskfarm-hpc/farm/sampler/model/internal/vector"
 )
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) }
@@ -155,7 +156,7 @@ func checkAt(t *testing.T, d *Data, x []float64) {
 	const h = 1e-6
 	want := plain(0, 0)
 	slopes := column(len(x), func(i int) float64 { return (plain(i, h) - plain(i, -h)) / (2 * h) })
-	for _, width := range []int{1, Width()} {
+	for _, width := range vector.Widths() {
 		density := densityOf(t, d, Part{Width: width})
 		evaluate(t, density, point(len(x), 99)) // leaves something behind, if anything can be
 		got, grad := evaluate(t, density, x)

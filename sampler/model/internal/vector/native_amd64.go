@@ -2,55 +2,75 @@ package vector
 
 import "golang.org/x/sys/cpu"
 
-func native() (int, *Set) {
+// native returns the generated kernels that this processor runs, by width.
+func native() map[int]*Set {
+	sets := map[int]*Set{}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		return 4, &avx2
+		sets[4] = avx2.set()
+		if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
+			sets[8] = avx512.set()
+		}
 	}
-	return 1, &twins
+	return sets
 }
 
-var avx2 = Set{
-	Abs: absAVX2, Sign: signAVX2, Ramp: rampAVX2, Square: squareAVX2, Sqrt: sqrtAVX2,
-	Recip: recipAVX2, RecipOrZero: recipOrZeroAVX2,
-	Exp: expAVX2, Expm1: expm1AVX2, Decay: decayAVX2, Tanh: tanhAVX2, Erf: erfAVX2,
+// assembly is the generated code of one width.
+type assembly struct {
+	abs, sign, ramp, square, sqrt, recip, recipOrZero                 Kernel
+	exp, expm1, decay, tanh, erf                                      Kernel
+	mul, mulSign, max, less, lessEqual, equal, logistic               Kernel
+	choose, linear                                                    Kernel
+	dots0, dots1, dots2, dots3, dots4, dots5                          Kernel
+	mulDots0, mulDots1, mulDots2, mulDots3, mulDots4, mulDots5        Kernel
+	gather, gatherSame, gatherNext, scatter, scatterSame, scatterNext Kernel
 
-	Log:        func(a *Args) { complete(a, logAVX2, twins.Log) },
-	LogOrFloor: func(a *Args) { complete(a, logAVX2, twins.LogOrFloor) },
-	Log1p:      func(a *Args) { complete(a, log1pAVX2, twins.Log1p) },
-	Lgamma:     func(a *Args) { complete(a, lgammaAVX2, twins.Lgamma) },
-	Digamma:    func(a *Args) { complete(a, digammaAVX2, twins.Digamma) },
-	SinCos:     func(a *Args) { complete(a, sinCosAVX2, twins.SinCos) },
-
-	Mul: mulAVX2, MulSign: mulSignAVX2, Max: maxAVX2,
-	Less: lessAVX2, LessEqual: lessEqualAVX2, Equal: equalAVX2, Logistic: logisticAVX2,
-	Select: selectAVX2, Linear: linearAVX2,
-
-	SumLog: func(a *Args) {
-		if !sumLogAVX2(a) {
-			twins.SumLog(a)
-		}
-	},
-	SumLog1p: func(a *Args) {
-		if !sumLog1pAVX2(a) {
-			sumEachLog1p(a)
-		}
-	},
-	SumSoftplus: func(a *Args) {
-		if !sumSoftplusAVX2(a) {
-			twins.SumSoftplus(a)
-		}
-	},
-	Dots:    func(a *Args) { dotsAVX2[len(a.Terms)](a) },
-	MulDots: func(a *Args) { mulDotsAVX2[len(a.Terms)](a) },
-
-	Gather:  func(a *Args) { byRuns(a, gatherAVX2, gatherSameAVX2, gatherNextAVX2) },
-	Scatter: func(a *Args) { byRuns(a, scatterAVX2, scatterSameAVX2, scatterNextAVX2) },
+	log, log1p, lgamma, digamma, sinCos func(*Args) (done int)
+	sumLog, sumLog1p, sumSoftplus       func(*Args) (added bool)
 }
 
-var (
-	dotsAVX2    = [MaxDots + 1]Kernel{dots0AVX2, dots1AVX2, dots2AVX2, dots3AVX2, dots4AVX2, dots5AVX2}
-	mulDotsAVX2 = [MaxDots + 1]Kernel{mulDots0AVX2, mulDots1AVX2, mulDots2AVX2, mulDots3AVX2, mulDots4AVX2, mulDots5AVX2}
-)
+// set makes whole kernels of the assembly, which leaves unusual values to the twins.
+func (k *assembly) set() *Set {
+	dots := [MaxDots + 1]Kernel{k.dots0, k.dots1, k.dots2, k.dots3, k.dots4, k.dots5}
+	mulDots := [MaxDots + 1]Kernel{k.mulDots0, k.mulDots1, k.mulDots2, k.mulDots3, k.mulDots4, k.mulDots5}
+	return &Set{
+		Abs: k.abs, Sign: k.sign, Ramp: k.ramp, Square: k.square, Sqrt: k.sqrt,
+		Recip: k.recip, RecipOrZero: k.recipOrZero,
+		Exp: k.exp, Expm1: k.expm1, Decay: k.decay, Tanh: k.tanh, Erf: k.erf,
+
+		Log:        func(a *Args) { complete(a, k.log, twins.Log) },
+		LogOrFloor: func(a *Args) { complete(a, k.log, twins.LogOrFloor) },
+		Log1p:      func(a *Args) { complete(a, k.log1p, twins.Log1p) },
+		Lgamma:     func(a *Args) { complete(a, k.lgamma, twins.Lgamma) },
+		Digamma:    func(a *Args) { complete(a, k.digamma, twins.Digamma) },
+		SinCos:     func(a *Args) { complete(a, k.sinCos, twins.SinCos) },
+
+		Mul: k.mul, MulSign: k.mulSign, Max: k.max,
+		Less: k.less, LessEqual: k.lessEqual, Equal: k.equal, Logistic: k.logistic,
+		Select: k.choose, Linear: k.linear,
+
+		SumLog: func(a *Args) {
+			if !k.sumLog(a) {
+				twins.SumLog(a)
+			}
+		},
+		SumLog1p: func(a *Args) {
+			if !k.sumLog1p(a) { // the product overflows, as it does far from the posterior
+				complete(a, k.log1p, twins.Log1p)
+				k.dots0(&Args{N: a.N, X: a.Dst, Total: a.Total})
+			}
+		},
+		SumSoftplus: func(a *Args) {
+			if !k.sumSoftplus(a) {
+				twins.SumSoftplus(a)
+			}
+		},
+		Dots:    func(a *Args) { dots[len(a.Terms)](a) },
+		MulDots: func(a *Args) { mulDots[len(a.Terms)](a) },
+
+		Gather:  func(a *Args) { byRuns(a, k.gather, k.gatherSame, k.gatherNext) },
+		Scatter: func(a *Args) { byRuns(a, k.scatter, k.scatterSame, k.scatterNext) },
+	}
+}
 
 // complete runs a kernel that stops at unusual values, and gives each granule it stops at to the twin.
 func complete(a *Args, partial func(*Args) int, twin Kernel) {
@@ -70,12 +90,6 @@ func complete(a *Args, partial func(*Args) int, twin Kernel) {
 		done = next + partial(from(next, whole.N-next))
 	}
 	*a = whole
-}
-
-// sumEachLog1p is for terms so large that their product overflows, as they are far from the posterior.
-func sumEachLog1p(a *Args) {
-	complete(a, log1pAVX2, twins.Log1p)
-	dots0AVX2(&Args{N: a.N, X: a.Dst, Total: a.Total})
 }
 
 func byRuns(a *Args, scattered, same, next Kernel) {

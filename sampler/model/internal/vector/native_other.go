@@ -2,4 +2,4 @@
 
 package vector
 
-func native() (int, *Set) { return 1, &twins }
+func native() map[int]*Set { return map[int]*Set{} }

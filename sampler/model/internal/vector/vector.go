@@ -7,9 +7,16 @@
 // exactly N values.
 package vector
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
 
-//go:generate go run ./gen -width 4 -out avx2_amd64.s -stubs avx2_amd64.go -pkg vector
+//go:generate go run ./gen -width 4 -out avx2_amd64.s -stubs avx2_amd64.go -table avx2_table_amd64.go -pkg vector
+//go:generate go run ./gen -width 8 -out avx512_amd64.s -stubs avx512_amd64.go -table avx512_table_amd64.go -pkg vector
 
 // Granule is the number of values that kernels handle at a time.
 const Granule = 16
@@ -73,20 +80,22 @@ const MaxDots = 5
 // Floor stands for log 0 where it must survive multiplication by 0, as in 0·log 0 and 0^b.
 const Floor = -1e300
 
-// Width returns the number of values in this processor's widest supported register; 1 means plain Go.
-func Width() int {
-	width, _ := native()
-	return width
-}
+var sets = sync.OnceValue(func() map[int]*Set {
+	sets := native()
+	sets[1] = &twins
+	return sets
+})
+
+// Widths lists, in rising order, how many values this processor can take at a time; 1 means plain Go.
+func Widths() []int { return slices.Sorted(maps.Keys(sets())) }
+
+// Width returns the greatest of Widths.
+func Width() int { return slices.Max(Widths()) }
 
 // ForWidth returns the kernels of the given width, or the widest for 0.
 func ForWidth(width int) (*Set, error) {
-	best, set := native()
-	switch width {
-	case 0, best:
+	if set := sets()[cmp.Or(width, Width())]; set != nil {
 		return set, nil
-	case 1:
-		return &twins, nil
 	}
 	return nil, fmt.Errorf("this processor has no vector kernels of width %d", width)
 }

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -44,9 +45,12 @@ func results(a *Args) []float64 {
 	return all
 }
 
-func eachKernel(set *Set, f func(name string, kernel Kernel)) {
-	for field, value := range reflect.ValueOf(*set).Fields() {
-		f(field.Name, value.Interface().(Kernel))
+// eachKernel visits every kernel at every width that this processor runs.
+func eachKernel(f func(name string, width int, kernel Kernel)) {
+	for field := range reflect.TypeFor[Set]().Fields() {
+		for _, width := range Widths() {
+			f(field.Name, width, reflect.ValueOf(*sets()[width]).FieldByName(field.Name).Interface().(Kernel))
+		}
 	}
 }
 
@@ -71,8 +75,7 @@ var inputs = map[string]func(*rand.Rand) float64{
 }
 
 func TestKernelsMatchTheirTwins(t *testing.T) {
-	_, set := native()
-	eachKernel(set, func(name string, kernel Kernel) {
+	eachKernel(func(name string, width int, kernel Kernel) {
 		adds := strings.HasPrefix(name, "Sum") || strings.HasSuffix(name, "Dots") || name == "Linear" || name == "Scatter"
 		for kind, draw := range inputs {
 			if adds && (kind == "edges" || kind == "signed") {
@@ -103,7 +106,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 					}
 					same := g[i] == w || math.IsNaN(g[i]) && math.IsNaN(w)
 					if !same && (math.IsInf(w, 0) || !(math.Abs(g[i]-w) <= relative*math.Abs(w)+absolute)) {
-						t.Errorf("%s of %d %s values: result %d is %v, want %v (x = %v)", name, n, kind, i, g[i], w, want.X[min(i, n)])
+						t.Errorf("%s at width %d, of %d %s values: result %d is %v, want %v (x = %v)", name, width, n, kind, i, g[i], w, want.X[min(i, n)])
 						return
 					}
 				}
@@ -113,8 +116,7 @@ func TestKernelsMatchTheirTwins(t *testing.T) {
 }
 
 func TestUnaryKernelsScaleShiftAndWorkInPlace(t *testing.T) {
-	_, set := native()
-	for _, s := range []*Set{set, &twins} {
+	for _, s := range sets() {
 		a := operands(100, 1, inputs["unit"])
 		a.X[40] = -1.5
 		x := slices.Clone(a.X)
@@ -141,9 +143,8 @@ func TestAVX2KernelsKeepToSixteenRegisters(t *testing.T) {
 }
 
 func BenchmarkKernels(b *testing.B) {
-	_, set := native()
-	eachKernel(set, func(name string, kernel Kernel) {
-		b.Run(name, func(b *testing.B) {
+	eachKernel(func(name string, width int, kernel Kernel) {
+		b.Run(fmt.Sprint(name, "/", width), func(b *testing.B) {
 			a := operands(448, 3, inputs["unit"])
 			for b.Loop() {
 				kernel(a)

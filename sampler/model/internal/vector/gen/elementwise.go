@@ -59,7 +59,7 @@ func elementwiseKernels() {
 		return x.is(greater, number(0)).pick(number(1), decay).div(decay.add(number(1)))
 	})
 
-	each(kernel("select", ""), whole, []string{"X", "Y", "Z"}, func(in []bundle) bundle {
+	each(kernel("choose", ""), whole, []string{"X", "Y", "Z"}, func(in []bundle) bundle {
 		return in[0].load().is(notEqual, number(0)).pick(in[1], in[2].load())
 	})
 	finish()
