@@ -56,7 +56,10 @@ func (k *assembly) set() *Set {
 		SumLog1p: func(a *Args) {
 			if !k.sumLog1p(a) { // the product overflows, as it does far from the posterior
 				complete(a, k.log1p, twins.Log1p)
-				k.dots0(&Args{N: a.N, X: a.Dst, Total: a.Total})
+				x := a.X
+				a.X = a.Dst
+				k.dots0(a)
+				a.X = x
 			}
 		},
 		SumSoftplus: func(a *Args) {

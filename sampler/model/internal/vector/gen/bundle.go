@@ -43,13 +43,17 @@ func perGranule() int { return granule / *width }
 
 var constants = map[uint64]operand.Mem{}
 
-// bits is a constant in memory, the same in every lane.
+// bits is a constant, the same in every lane. AVX2 has no registers to spare, and takes it from memory.
+// AVX-512 broadcasts it: the linker aligns to 32 bytes, so a wider constant would straddle cache lines.
 func bits(v uint64) bundle {
 	if _, ok := constants[v]; !ok {
 		constants[v] = build.GLOBL("c"+operand.U64(v).Asm()[3:], attr.RODATA|attr.NOPTR)
-		for i := range *width {
+		for i := range 4 {
 			build.DATA(8*i, operand.U64(v))
 		}
+	}
+	if *width == 8 {
+		return broadcast(constants[v])
 	}
 	return bundle{constants[v]}
 }
