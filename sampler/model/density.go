@@ -137,12 +137,12 @@ func (p *Plan) place(dst []float64, results [][]float64) {
 // sum leaves the sums over all the shard's rows in the machine.
 func (d *Density) sum(r *runner) (err error) {
 	if len(d.chunks) == 1 && d.part.Reduce == nil {
-		r.SumChunk(&d.chunks[0])
+		r.SumChunk(d.chunks)
 		return nil
 	}
 	r.list = r.list[:0]
 	for i := range d.chunks {
-		r.SumChunk(&d.chunks[i])
+		r.SumChunk(d.chunks[i:])
 		r.list = r.tree.Push(r.list, d.part.First+i, r.Sums)
 	}
 	all := r.list

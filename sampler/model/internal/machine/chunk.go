@@ -74,6 +74,8 @@ type block struct {
 	indexes []vector.Index
 }
 
+func (b *block) column(i int) []float64 { return b.values[i*vector.Round(b.rows):] }
+
 // Open finds the blocks of a packed chunk and the runs in their indexes.
 func (l Layout) Open(packed []float64) (Chunk, error) {
 	if len(packed) < header || !(packed[0] >= 0 && packed[0] <= math.MaxInt32) ||

@@ -23,6 +23,7 @@ type Machine struct {
 	rows                []call
 	columns             []columnUse
 	indexes             []indexUse
+	fetchers            []*vector.Args // by column: the call that asks for it in the next block
 }
 
 // A step is an operation on scalars, a move between a scalar and a vector's element, or a call.
@@ -66,14 +67,20 @@ func (m *Machine) Begin() { m.run(m.before) }
 // Finish computes the results from the sums.
 func (m *Machine) Finish() { m.run(m.after) }
 
-// SumChunk sets the sums to those of one chunk.
-func (m *Machine) SumChunk(chunk *Chunk) {
+// SumChunk sets the sums to those of the first of chunks. The others are those that come next.
+func (m *Machine) SumChunk(chunks []Chunk) {
 	clear(m.Sums)
-	for b := range chunk.blocks {
-		block := &chunk.blocks[b]
-		stride := vector.Round(block.rows)
+	blocks := chunks[0].blocks
+	for b := range blocks {
+		block := &blocks[b]
+		switch {
+		case b+1 < len(blocks):
+			m.fetch(&blocks[b+1])
+		case len(chunks) > 1 && len(chunks[1].blocks) > 0:
+			m.fetch(&chunks[1].blocks[0])
+		}
 		for _, use := range m.columns {
-			*use.operand = block.values[use.column*stride:]
+			*use.operand = block.column(use.column)
 		}
 		for _, use := range m.indexes {
 			use.args.Index = &block.indexes[use.index]
@@ -82,6 +89,12 @@ func (m *Machine) SumChunk(chunk *Chunk) {
 			c.args.N = block.rows
 			c.kernel(c.args)
 		}
+	}
+}
+
+func (m *Machine) fetch(next *block) {
+	for column, args := range m.fetchers {
+		args.Ahead = &next.column(column)[0]
 	}
 }
 

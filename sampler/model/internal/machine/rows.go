@@ -131,5 +131,10 @@ func (l *loop) takeDots(value graph.ID, args *vector.Args) bool {
 }
 
 func (l *loop) add(kernel vector.Kernel, args *vector.Args) {
+	// The first call is busy enough with its own loads.
+	indexed := args.Index != nil || len(l.indexes) > 0 && l.indexes[len(l.indexes)-1].args == args
+	if len(l.rows) > 0 && !indexed && len(l.fetchers) < l.Columns {
+		l.fetchers = append(l.fetchers, args)
+	}
 	l.rows = append(l.rows, call{kernel, args})
 }

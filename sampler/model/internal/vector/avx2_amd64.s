@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func absAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·absAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -13,11 +13,18 @@ TEXT ·absAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -49,7 +56,7 @@ DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func signAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·signAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -59,11 +66,18 @@ TEXT ·signAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -117,7 +131,7 @@ DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func rampAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·rampAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -127,11 +141,18 @@ TEXT ·rampAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -158,7 +179,7 @@ eachDone:
 	RET
 
 // func squareAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·squareAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -168,11 +189,18 @@ TEXT ·squareAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -198,7 +226,7 @@ eachDone:
 	RET
 
 // func sqrtAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·sqrtAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -208,11 +236,18 @@ TEXT ·sqrtAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -238,7 +273,7 @@ eachDone:
 	RET
 
 // func recipAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·recipAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -248,11 +283,18 @@ TEXT ·recipAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -279,7 +321,7 @@ eachDone:
 	RET
 
 // func recipOrZeroAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·recipOrZeroAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -289,11 +331,18 @@ TEXT ·recipOrZeroAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VMOVUPD     64(AX)(CX*8), Y4
@@ -328,7 +377,7 @@ eachDone:
 	RET
 
 // func expAVX2(a *Args)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -340,18 +389,26 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
-	MOVQ         32(AX), AX
+	MOVQ         32(AX), SI
+	MOVQ         160(AX), AX
 	SUBQ         $0x10, DX
 	CMPQ         CX, DX
 	JGE          manyDone
 
 many:
-	VMOVUPD     (AX)(CX*8), Y2
-	VMOVUPD     32(AX)(CX*8), Y3
-	VMOVUPD     64(AX)(CX*8), Y4
-	VMOVUPD     96(AX)(CX*8), Y5
-	VMOVUPD     128(AX)(CX*8), Y6
-	VMOVUPD     160(AX)(CX*8), Y7
+	TESTQ      AX, AX
+	JZ         fetched24
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+	PREFETCHT1 128(AX)(CX*8)
+
+fetched24:
+	VMOVUPD     (SI)(CX*8), Y2
+	VMOVUPD     32(SI)(CX*8), Y3
+	VMOVUPD     64(SI)(CX*8), Y4
+	VMOVUPD     96(SI)(CX*8), Y5
+	VMOVUPD     128(SI)(CX*8), Y6
+	VMOVUPD     160(SI)(CX*8), Y7
 	VFMADD213PD Y1, Y0, Y2
 	VFMADD213PD Y1, Y0, Y3
 	VFMADD213PD Y1, Y0, Y4
@@ -508,8 +565,13 @@ manyDone:
 	JGE  fewDone
 
 few:
-	VMOVUPD     (AX)(CX*8), Y2
-	VMOVUPD     32(AX)(CX*8), Y3
+	TESTQ      AX, AX
+	JZ         fetched8
+	PREFETCHT1 (AX)(CX*8)
+
+fetched8:
+	VMOVUPD     (SI)(CX*8), Y2
+	VMOVUPD     32(SI)(CX*8), Y3
 	VFMADD213PD Y1, Y0, Y2
 	VFMADD213PD Y1, Y0, Y3
 	VMOVUPD     cc08ff80000000000<>+0(SB), Y4
@@ -661,7 +723,7 @@ DATA c3fe62e42fefa39f7<>+24(SB)/8, $0x3fe62e42fefa39f7
 GLOBL c3fe62e42fefa39f7<>(SB), RODATA|NOPTR, $32
 
 // func decayAVX2(a *Args)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·decayAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -673,18 +735,26 @@ TEXT ·decayAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
-	MOVQ         32(AX), AX
+	MOVQ         32(AX), SI
+	MOVQ         160(AX), AX
 	SUBQ         $0x10, DX
 	CMPQ         CX, DX
 	JGE          manyDone
 
 many:
-	VMOVUPD     (AX)(CX*8), Y2
-	VMOVUPD     32(AX)(CX*8), Y3
-	VMOVUPD     64(AX)(CX*8), Y4
-	VMOVUPD     96(AX)(CX*8), Y5
-	VMOVUPD     128(AX)(CX*8), Y6
-	VMOVUPD     160(AX)(CX*8), Y7
+	TESTQ      AX, AX
+	JZ         fetched24
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+	PREFETCHT1 128(AX)(CX*8)
+
+fetched24:
+	VMOVUPD     (SI)(CX*8), Y2
+	VMOVUPD     32(SI)(CX*8), Y3
+	VMOVUPD     64(SI)(CX*8), Y4
+	VMOVUPD     96(SI)(CX*8), Y5
+	VMOVUPD     128(SI)(CX*8), Y6
+	VMOVUPD     160(SI)(CX*8), Y7
 	VFMADD213PD Y1, Y0, Y2
 	VFMADD213PD Y1, Y0, Y3
 	VFMADD213PD Y1, Y0, Y4
@@ -840,8 +910,13 @@ manyDone:
 	JGE  fewDone
 
 few:
-	VMOVUPD     (AX)(CX*8), Y2
-	VMOVUPD     32(AX)(CX*8), Y3
+	TESTQ      AX, AX
+	JZ         fetched8
+	PREFETCHT1 (AX)(CX*8)
+
+fetched8:
+	VMOVUPD     (SI)(CX*8), Y2
+	VMOVUPD     32(SI)(CX*8), Y3
 	VFMADD213PD Y1, Y0, Y2
 	VFMADD213PD Y1, Y0, Y3
 	VORPD       c8000000000000000<>+0(SB), Y2, Y2
@@ -914,7 +989,7 @@ DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func expm1AVX2(a *Args)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -924,11 +999,18 @@ TEXT ·expm1AVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Y2
 	VMOVUPD      32(AX)(CX*8), Y3
 	VMOVUPD      64(AX)(CX*8), Y4
@@ -1149,7 +1231,7 @@ DATA c7fe0000000000000<>+24(SB)/8, $0x7fe0000000000000
 GLOBL c7fe0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func tanhAVX2(a *Args)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1159,11 +1241,18 @@ TEXT ·tanhAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Y2
 	VMOVUPD      32(AX)(CX*8), Y3
 	VMOVUPD      64(AX)(CX*8), Y4
@@ -1323,7 +1412,7 @@ DATA c4000000000000000<>+24(SB)/8, $0x4000000000000000
 GLOBL c4000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func logAVX2(a *Args) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1333,11 +1422,17 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched8
+	PREFETCHT1 (SI)(CX*8)
+
+fetched8:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VFMADD213PD Y1, Y0, Y2
@@ -1349,8 +1444,8 @@ each:
 	VORPD       Y6, Y4, Y4
 	VORPD       Y7, Y5, Y5
 	VORPD       Y5, Y4, Y4
-	VMOVMSKPD   Y4, SI
-	TESTL       SI, SI
+	VMOVMSKPD   Y4, DI
+	TESTL       DI, DI
 	JNZ         eachDone
 	VPADDQ      c00095f619980c433<>+0(SB), Y2, Y2
 	VPADDQ      c00095f619980c433<>+0(SB), Y3, Y3
@@ -1488,7 +1583,7 @@ DATA c3fe5555555555558<>+24(SB)/8, $0x3fe5555555555558
 GLOBL c3fe5555555555558<>(SB), RODATA|NOPTR, $32
 
 // func log1pAVX2(a *Args) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1498,11 +1593,17 @@ TEXT ·log1pAVX2(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched8
+	PREFETCHT1 (SI)(CX*8)
+
+fetched8:
 	VMOVUPD     (AX)(CX*8), Y2
 	VMOVUPD     32(AX)(CX*8), Y3
 	VFMADD213PD Y1, Y0, Y2
@@ -1516,8 +1617,8 @@ each:
 	VORPD       Y8, Y6, Y6
 	VORPD       Y9, Y7, Y7
 	VORPD       Y7, Y6, Y6
-	VMOVMSKPD   Y6, SI
-	TESTL       SI, SI
+	VMOVMSKPD   Y6, DI
+	TESTL       DI, DI
 	JNZ         eachDone
 	VSUBPD      c3ff0000000000000<>+0(SB), Y4, Y6
 	VSUBPD      c3ff0000000000000<>+0(SB), Y5, Y7
@@ -1588,7 +1689,7 @@ eachDone:
 	RET
 
 // func lgammaAVX2(a *Args) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lgammaAVX2(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1598,11 +1699,17 @@ TEXT ·lgammaAVX2(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched4
+	PREFETCHT1 (SI)(CX*8)
+
+fetched4:
 	VMOVUPD     (AX)(CX*8), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VPSUBQ      c0010000000000000<>+0(SB), Y2, Y3
@@ -1610,8 +1717,8 @@ each:
 	VORPD       Y4, Y3, Y3
 	VCMPPD      $0x1e, c46293e5939a08cea<>+0(SB), Y2, Y4
 	VORPD       Y4, Y3, Y3
-	VMOVMSKPD   Y3, SI
-	TESTL       SI, SI
+	VMOVMSKPD   Y3, DI
+	TESTL       DI, DI
 	JNZ         eachDone
 	VADDPD      c401c000000000000<>+0(SB), Y2, Y3
 	VMULPD      Y3, Y2, Y3
@@ -1804,7 +1911,7 @@ DATA c401e000000000000<>+24(SB)/8, $0x401e000000000000
 GLOBL c401e000000000000<>(SB), RODATA|NOPTR, $32
 
 // func digammaAVX2(a *Args) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·digammaAVX2(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1814,11 +1921,17 @@ TEXT ·digammaAVX2(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched4
+	PREFETCHT1 (SI)(CX*8)
+
+fetched4:
 	VMOVUPD      (AX)(CX*8), Y2
 	VFMADD213PD  Y1, Y0, Y2
 	VPSUBQ       c0010000000000000<>+0(SB), Y2, Y3
@@ -1826,8 +1939,8 @@ each:
 	VORPD        Y4, Y3, Y3
 	VCMPPD       $0x1e, c46293e5939a08cea<>+0(SB), Y2, Y4
 	VORPD        Y4, Y3, Y3
-	VMOVMSKPD    Y3, SI
-	TESTL        SI, SI
+	VMOVMSKPD    Y3, DI
+	TESTL        DI, DI
 	JNZ          eachDone
 	VADDPD       c401c000000000000<>+0(SB), Y2, Y3
 	VMULPD       Y3, Y2, Y3
@@ -1975,7 +2088,7 @@ DATA c4010000000000000<>+24(SB)/8, $0x4010000000000000
 GLOBL c4010000000000000<>(SB), RODATA|NOPTR, $32
 
 // func erfAVX2(a *Args)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erfAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1985,11 +2098,17 @@ TEXT ·erfAVX2(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched8
+	PREFETCHT1 (SI)(CX*8)
+
+fetched8:
 	VMOVUPD      (AX)(CX*8), Y2
 	VMOVUPD      32(AX)(CX*8), Y3
 	VFMADD213PD  Y1, Y0, Y2
@@ -2337,24 +2456,30 @@ DATA c3ff20dd750429b6d<>+24(SB)/8, $0x3ff20dd750429b6d
 GLOBL c3ff20dd750429b6d<>(SB), RODATA|NOPTR, $32
 
 // func sinCosAVX2(a *Args) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinCosAVX2(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
 	VBROADCASTSD (CX), Y0
 	MOVQ         112(AX), CX
 	VBROADCASTSD (CX), Y1
-	XORQ         CX, CX
-	MOVQ         (AX), DX
-	MOVQ         32(AX), BX
-	MOVQ         8(AX), SI
+	MOVQ         160(AX), CX
+	XORQ         DX, DX
+	MOVQ         (AX), BX
+	MOVQ         32(AX), SI
+	MOVQ         8(AX), DI
 	MOVQ         56(AX), AX
-	CMPQ         CX, DX
+	CMPQ         DX, BX
 	JGE          eachDone
 
 each:
-	VMOVUPD      (BX)(CX*8), Y2
-	VMOVUPD      32(BX)(CX*8), Y3
+	TESTQ      CX, CX
+	JZ         fetched8
+	PREFETCHT1 (CX)(DX*8)
+
+fetched8:
+	VMOVUPD      (SI)(DX*8), Y2
+	VMOVUPD      32(SI)(DX*8), Y3
 	VFMADD213PD  Y1, Y0, Y2
 	VFMADD213PD  Y1, Y0, Y3
 	VANDPD       c7fffffffffffffff<>+0(SB), Y2, Y4
@@ -2362,8 +2487,8 @@ each:
 	VCMPPD       $0x1e, c41cdcd6500000000<>+0(SB), Y4, Y4
 	VCMPPD       $0x1e, c41cdcd6500000000<>+0(SB), Y5, Y5
 	VORPD        Y5, Y4, Y4
-	VMOVMSKPD    Y4, DI
-	TESTL        DI, DI
+	VMOVMSKPD    Y4, R8
+	TESTL        R8, R8
 	JNZ          eachDone
 	VMOVUPD      c4338000000000000<>+0(SB), Y4
 	VMOVUPD      c4338000000000000<>+0(SB), Y5
@@ -2437,16 +2562,16 @@ each:
 	VXORPD       Y3, Y5, Y3
 	VXORPD       Y2, Y8, Y2
 	VXORPD       Y3, Y9, Y3
-	VMOVUPD      Y6, (SI)(CX*8)
-	VMOVUPD      Y7, 32(SI)(CX*8)
-	VMOVUPD      Y2, (AX)(CX*8)
-	VMOVUPD      Y3, 32(AX)(CX*8)
-	ADDQ         $0x00000008, CX
-	CMPQ         CX, DX
+	VMOVUPD      Y6, (DI)(DX*8)
+	VMOVUPD      Y7, 32(DI)(DX*8)
+	VMOVUPD      Y2, (AX)(DX*8)
+	VMOVUPD      Y3, 32(AX)(DX*8)
+	ADDQ         $0x00000008, DX
+	CMPQ         DX, BX
 	JLT          each
 
 eachDone:
-	MOVQ CX, ret+8(FP)
+	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
 
@@ -2559,22 +2684,29 @@ DATA cbfc5555555555555<>+24(SB)/8, $0xbfc5555555555555
 GLOBL cbfc5555555555555<>(SB), RODATA|NOPTR, $32
 
 // func mulAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Y0
-	VMOVUPD 32(SI)(CX*8), Y1
-	VMOVUPD 64(SI)(CX*8), Y2
-	VMOVUPD 96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Y0
+	VMOVUPD 32(DI)(CX*8), Y1
+	VMOVUPD 64(DI)(CX*8), Y2
+	VMOVUPD 96(DI)(CX*8), Y3
 	VMULPD  (AX)(CX*8), Y0, Y0
 	VMULPD  32(AX)(CX*8), Y1, Y1
 	VMULPD  64(AX)(CX*8), Y2, Y2
@@ -2592,22 +2724,29 @@ eachDone:
 	RET
 
 // func mulSignAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·mulSignAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Y0
-	VMOVUPD 32(SI)(CX*8), Y1
-	VMOVUPD 64(SI)(CX*8), Y2
-	VMOVUPD 96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Y0
+	VMOVUPD 32(DI)(CX*8), Y1
+	VMOVUPD 64(DI)(CX*8), Y2
+	VMOVUPD 96(DI)(CX*8), Y3
 	VMOVUPD (AX)(CX*8), Y4
 	VMOVUPD 32(AX)(CX*8), Y5
 	VMOVUPD 64(AX)(CX*8), Y6
@@ -2641,22 +2780,29 @@ eachDone:
 	RET
 
 // func maxAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·maxAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Y0
-	VMOVUPD 32(SI)(CX*8), Y1
-	VMOVUPD 64(SI)(CX*8), Y2
-	VMOVUPD 96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Y0
+	VMOVUPD 32(DI)(CX*8), Y1
+	VMOVUPD 64(DI)(CX*8), Y2
+	VMOVUPD 96(DI)(CX*8), Y3
 	VMAXPD  (AX)(CX*8), Y0, Y4
 	VMAXPD  32(AX)(CX*8), Y1, Y5
 	VMAXPD  64(AX)(CX*8), Y2, Y6
@@ -2682,22 +2828,29 @@ eachDone:
 	RET
 
 // func lessAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lessAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Y0
-	VMOVUPD 32(SI)(CX*8), Y1
-	VMOVUPD 64(SI)(CX*8), Y2
-	VMOVUPD 96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Y0
+	VMOVUPD 32(DI)(CX*8), Y1
+	VMOVUPD 64(DI)(CX*8), Y2
+	VMOVUPD 96(DI)(CX*8), Y3
 	VCMPPD  $0x11, (AX)(CX*8), Y0, Y0
 	VCMPPD  $0x11, 32(AX)(CX*8), Y1, Y1
 	VCMPPD  $0x11, 64(AX)(CX*8), Y2, Y2
@@ -2719,22 +2872,29 @@ eachDone:
 	RET
 
 // func lessEqualAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lessEqualAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Y0
-	VMOVUPD 32(SI)(CX*8), Y1
-	VMOVUPD 64(SI)(CX*8), Y2
-	VMOVUPD 96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Y0
+	VMOVUPD 32(DI)(CX*8), Y1
+	VMOVUPD 64(DI)(CX*8), Y2
+	VMOVUPD 96(DI)(CX*8), Y3
 	VCMPPD  $0x12, (AX)(CX*8), Y0, Y0
 	VCMPPD  $0x12, 32(AX)(CX*8), Y1, Y1
 	VCMPPD  $0x12, 64(AX)(CX*8), Y2, Y2
@@ -2756,22 +2916,29 @@ eachDone:
 	RET
 
 // func equalAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·equalAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Y0
-	VMOVUPD 32(SI)(CX*8), Y1
-	VMOVUPD 64(SI)(CX*8), Y2
-	VMOVUPD 96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Y0
+	VMOVUPD 32(DI)(CX*8), Y1
+	VMOVUPD 64(DI)(CX*8), Y2
+	VMOVUPD 96(DI)(CX*8), Y3
 	VCMPPD  $0x00, (AX)(CX*8), Y0, Y0
 	VCMPPD  $0x00, 32(AX)(CX*8), Y1, Y1
 	VCMPPD  $0x00, 64(AX)(CX*8), Y2, Y2
@@ -2793,22 +2960,29 @@ eachDone:
 	RET
 
 // func logisticAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·logisticAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD   (SI)(CX*8), Y0
-	VMOVUPD   32(SI)(CX*8), Y1
-	VMOVUPD   64(SI)(CX*8), Y2
-	VMOVUPD   96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD   (DI)(CX*8), Y0
+	VMOVUPD   32(DI)(CX*8), Y1
+	VMOVUPD   64(DI)(CX*8), Y2
+	VMOVUPD   96(DI)(CX*8), Y3
 	VMOVUPD   (AX)(CX*8), Y4
 	VMOVUPD   32(AX)(CX*8), Y5
 	VMOVUPD   64(AX)(CX*8), Y6
@@ -2842,23 +3016,30 @@ eachDone:
 	RET
 
 // func chooseAVX2(a *Args)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·chooseAVX2(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
 	MOVQ 80(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD   (SI)(CX*8), Y0
-	VMOVUPD   32(SI)(CX*8), Y1
-	VMOVUPD   64(SI)(CX*8), Y2
-	VMOVUPD   96(SI)(CX*8), Y3
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD   (DI)(CX*8), Y0
+	VMOVUPD   32(DI)(CX*8), Y1
+	VMOVUPD   64(DI)(CX*8), Y2
+	VMOVUPD   96(DI)(CX*8), Y3
 	VCMPPD    $0x04, c0000000000000000<>+0(SB), Y0, Y0
 	VCMPPD    $0x04, c0000000000000000<>+0(SB), Y1, Y1
 	VCMPPD    $0x04, c0000000000000000<>+0(SB), Y2, Y2
@@ -2867,10 +3048,10 @@ each:
 	VMOVUPD   32(AX)(CX*8), Y5
 	VMOVUPD   64(AX)(CX*8), Y6
 	VMOVUPD   96(AX)(CX*8), Y7
-	VBLENDVPD Y0, (DI)(CX*8), Y4, Y0
-	VBLENDVPD Y1, 32(DI)(CX*8), Y5, Y1
-	VBLENDVPD Y2, 64(DI)(CX*8), Y6, Y2
-	VBLENDVPD Y3, 96(DI)(CX*8), Y7, Y3
+	VBLENDVPD Y0, (R8)(CX*8), Y4, Y0
+	VBLENDVPD Y1, 32(R8)(CX*8), Y5, Y1
+	VBLENDVPD Y2, 64(R8)(CX*8), Y6, Y2
+	VBLENDVPD Y3, 96(R8)(CX*8), Y7, Y3
 	VMOVUPD   Y0, (BX)(CX*8)
 	VMOVUPD   Y1, 32(BX)(CX*8)
 	VMOVUPD   Y2, 64(BX)(CX*8)
@@ -2884,7 +3065,7 @@ eachDone:
 	RET
 
 // func linearAVX2(a *Args)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·linearAVX2(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	XORQ         CX, CX
@@ -2893,14 +3074,23 @@ TEXT ·linearAVX2(SB), NOSPLIT, $0-8
 	MOVQ         112(AX), SI
 	VBROADCASTSD (SI), Y0
 	MOVQ         128(AX), SI
-	MOVQ         136(AX), AX
-	IMUL3Q       $0x20, AX, AX
-	ADDQ         SI, AX
+	MOVQ         136(AX), DI
+	MOVQ         160(AX), AX
+	IMUL3Q       $0x20, DI, DI
+	ADDQ         SI, DI
 	SUBQ         $0x10, DX
 	CMPQ         CX, DX
 	JGE          manyDone
 
 many:
+	TESTQ      AX, AX
+	JZ         fetched32
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+	PREFETCHT1 128(AX)(CX*8)
+	PREFETCHT1 192(AX)(CX*8)
+
+fetched32:
 	VMOVUPD Y0, Y1
 	VMOVUPD Y0, Y2
 	VMOVUPD Y0, Y3
@@ -2909,24 +3099,24 @@ many:
 	VMOVUPD Y0, Y6
 	VMOVUPD Y0, Y7
 	VMOVUPD Y0, Y8
-	MOVQ    SI, DI
-	CMPQ    DI, AX
+	MOVQ    SI, R8
+	CMPQ    R8, DI
 	JGE     term32Done
 
 term32:
-	MOVQ         24(DI), R8
-	VBROADCASTSD (R8), Y9
-	MOVQ         (DI), R8
-	VFMADD231PD  (R8)(CX*8), Y9, Y1
-	VFMADD231PD  32(R8)(CX*8), Y9, Y2
-	VFMADD231PD  64(R8)(CX*8), Y9, Y3
-	VFMADD231PD  96(R8)(CX*8), Y9, Y4
-	VFMADD231PD  128(R8)(CX*8), Y9, Y5
-	VFMADD231PD  160(R8)(CX*8), Y9, Y6
-	VFMADD231PD  192(R8)(CX*8), Y9, Y7
-	VFMADD231PD  224(R8)(CX*8), Y9, Y8
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, AX
+	MOVQ         24(R8), R9
+	VBROADCASTSD (R9), Y9
+	MOVQ         (R8), R9
+	VFMADD231PD  (R9)(CX*8), Y9, Y1
+	VFMADD231PD  32(R9)(CX*8), Y9, Y2
+	VFMADD231PD  64(R9)(CX*8), Y9, Y3
+	VFMADD231PD  96(R9)(CX*8), Y9, Y4
+	VFMADD231PD  128(R9)(CX*8), Y9, Y5
+	VFMADD231PD  160(R9)(CX*8), Y9, Y6
+	VFMADD231PD  192(R9)(CX*8), Y9, Y7
+	VFMADD231PD  224(R9)(CX*8), Y9, Y8
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
 	JLT          term32
 
 term32Done:
@@ -2948,24 +3138,30 @@ manyDone:
 	JGE  fewDone
 
 few:
+	TESTQ      AX, AX
+	JZ         fetched16
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+
+fetched16:
 	VMOVUPD Y0, Y1
 	VMOVUPD Y0, Y2
 	VMOVUPD Y0, Y3
 	VMOVUPD Y0, Y4
-	MOVQ    SI, DI
-	CMPQ    DI, AX
+	MOVQ    SI, R8
+	CMPQ    R8, DI
 	JGE     term16Done
 
 term16:
-	MOVQ         24(DI), R8
-	VBROADCASTSD (R8), Y5
-	MOVQ         (DI), R8
-	VFMADD231PD  (R8)(CX*8), Y5, Y1
-	VFMADD231PD  32(R8)(CX*8), Y5, Y2
-	VFMADD231PD  64(R8)(CX*8), Y5, Y3
-	VFMADD231PD  96(R8)(CX*8), Y5, Y4
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, AX
+	MOVQ         24(R8), R9
+	VBROADCASTSD (R9), Y5
+	MOVQ         (R8), R9
+	VFMADD231PD  (R9)(CX*8), Y5, Y1
+	VFMADD231PD  32(R9)(CX*8), Y5, Y2
+	VFMADD231PD  64(R9)(CX*8), Y5, Y3
+	VFMADD231PD  96(R9)(CX*8), Y5, Y4
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
 	JLT          term16
 
 term16Done:
@@ -3016,7 +3212,7 @@ DATA mask<>+248(SB)/8, $+0
 GLOBL mask<>(SB), RODATA|NOPTR, $256
 
 // func dots0AVX2(a *Args)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·dots0AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3027,11 +3223,18 @@ TEXT ·dots0AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y3, Y3, Y3
 	XORQ   DX, DX
 	MOVQ   (AX), BX
+	MOVQ   160(AX), SI
 	ANDQ   $-16, BX
 	CMPQ   DX, BX
 	JGE    wholeDone
 
 whole:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(DX*8)
+	PREFETCHT1 64(SI)(DX*8)
+
+fetched16:
 	VMOVUPD (CX)(DX*8), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPD 32(CX)(DX*8), Y4
@@ -3090,7 +3293,7 @@ restDone:
 	RET
 
 // func mulDots0AVX2(a *Args)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·mulDots0AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3103,11 +3306,18 @@ TEXT ·mulDots0AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y3, Y3, Y3
 	XORQ   SI, SI
 	MOVQ   (AX), DI
+	MOVQ   160(AX), R8
 	ANDQ   $-16, DI
 	CMPQ   SI, DI
 	JGE    wholeDone
 
 whole:
+	TESTQ      R8, R8
+	JZ         fetched16
+	PREFETCHT1 (R8)(SI*8)
+	PREFETCHT1 64(R8)(SI*8)
+
+fetched16:
 	VMOVUPD (CX)(SI*8), Y4
 	VMULPD  (DX)(SI*8), Y4, Y4
 	VMOVUPD Y4, (BX)(SI*8)
@@ -3182,7 +3392,7 @@ restDone:
 	RET
 
 // func dots1AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots1AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3198,11 +3408,18 @@ TEXT ·dots1AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y7, Y7, Y7
 	XORQ   SI, SI
 	MOVQ   (AX), DI
+	MOVQ   160(AX), R8
 	ANDQ   $-16, DI
 	CMPQ   SI, DI
 	JGE    wholeDone
 
 whole:
+	TESTQ      R8, R8
+	JZ         fetched16
+	PREFETCHT1 (R8)(SI*8)
+	PREFETCHT1 64(R8)(SI*8)
+
+fetched16:
 	VMOVUPD     (CX)(SI*8), Y8
 	VADDPD      Y8, Y0, Y0
 	VFMADD231PD (BX)(SI*8), Y8, Y4
@@ -3287,7 +3504,7 @@ restDone:
 	RET
 
 // func mulDots1AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·mulDots1AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3305,11 +3522,18 @@ TEXT ·mulDots1AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y7, Y7, Y7
 	XORQ   R8, R8
 	MOVQ   (AX), R9
+	MOVQ   160(AX), R10
 	ANDQ   $-16, R9
 	CMPQ   R8, R9
 	JGE    wholeDone
 
 whole:
+	TESTQ      R10, R10
+	JZ         fetched16
+	PREFETCHT1 (R10)(R8*8)
+	PREFETCHT1 64(R10)(R8*8)
+
+fetched16:
 	VMOVUPD     (CX)(R8*8), Y8
 	VMULPD      (BX)(R8*8), Y8, Y8
 	VMOVUPD     Y8, (SI)(R8*8)
@@ -3410,7 +3634,7 @@ restDone:
 	RET
 
 // func dots2AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots2AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3431,11 +3655,18 @@ TEXT ·dots2AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y11, Y11, Y11
 	XORQ   DI, DI
 	MOVQ   (AX), R8
+	MOVQ   160(AX), R9
 	ANDQ   $-16, R8
 	CMPQ   DI, R8
 	JGE    wholeDone
 
 whole:
+	TESTQ      R9, R9
+	JZ         fetched16
+	PREFETCHT1 (R9)(DI*8)
+	PREFETCHT1 64(R9)(DI*8)
+
+fetched16:
 	VMOVUPD     (CX)(DI*8), Y12
 	VADDPD      Y12, Y0, Y0
 	VFMADD231PD (BX)(DI*8), Y12, Y4
@@ -3546,7 +3777,7 @@ restDone:
 	RET
 
 // func mulDots2AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·mulDots2AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3569,11 +3800,18 @@ TEXT ·mulDots2AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y11, Y11, Y11
 	XORQ   R9, R9
 	MOVQ   (AX), R10
+	MOVQ   160(AX), R11
 	ANDQ   $-16, R10
 	CMPQ   R9, R10
 	JGE    wholeDone
 
 whole:
+	TESTQ      R11, R11
+	JZ         fetched16
+	PREFETCHT1 (R11)(R9*8)
+	PREFETCHT1 64(R11)(R9*8)
+
+fetched16:
 	VMOVUPD     (CX)(R9*8), Y12
 	VMULPD      (BX)(R9*8), Y12, Y12
 	VMOVUPD     Y12, (SI)(R9*8)
@@ -3700,7 +3938,7 @@ restDone:
 	RET
 
 // func dots3AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots3AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3718,11 +3956,18 @@ TEXT ·dots3AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y7, Y7, Y7
 	XORQ   R8, R8
 	MOVQ   (AX), R9
+	MOVQ   160(AX), R10
 	ANDQ   $-16, R9
 	CMPQ   R8, R9
 	JGE    wholeDone
 
 whole:
+	TESTQ      R10, R10
+	JZ         fetched16
+	PREFETCHT1 (R10)(R8*8)
+	PREFETCHT1 64(R10)(R8*8)
+
+fetched16:
 	VMOVUPD     (CX)(R8*8), Y8
 	VADDPD      Y8, Y0, Y0
 	VFMADD231PD (BX)(R8*8), Y8, Y2
@@ -3851,7 +4096,7 @@ restDone:
 	RET
 
 // func mulDots3AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·mulDots3AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3871,11 +4116,18 @@ TEXT ·mulDots3AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y7, Y7, Y7
 	XORQ   R10, R10
 	MOVQ   (AX), R11
+	MOVQ   160(AX), R12
 	ANDQ   $-16, R11
 	CMPQ   R10, R11
 	JGE    wholeDone
 
 whole:
+	TESTQ      R12, R12
+	JZ         fetched16
+	PREFETCHT1 (R12)(R10*8)
+	PREFETCHT1 64(R12)(R10*8)
+
+fetched16:
 	VMOVUPD     (CX)(R10*8), Y8
 	VMULPD      (BX)(R10*8), Y8, Y8
 	VMOVUPD     Y8, (SI)(R10*8)
@@ -4020,7 +4272,7 @@ restDone:
 	RET
 
 // func dots4AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots4AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4041,11 +4293,18 @@ TEXT ·dots4AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y9, Y9, Y9
 	XORQ   R9, R9
 	MOVQ   (AX), R10
+	MOVQ   160(AX), R11
 	ANDQ   $-16, R10
 	CMPQ   R9, R10
 	JGE    wholeDone
 
 whole:
+	TESTQ      R11, R11
+	JZ         fetched16
+	PREFETCHT1 (R11)(R9*8)
+	PREFETCHT1 64(R11)(R9*8)
+
+fetched16:
 	VMOVUPD     (CX)(R9*8), Y10
 	VADDPD      Y10, Y0, Y0
 	VFMADD231PD (BX)(R9*8), Y10, Y2
@@ -4198,7 +4457,7 @@ restDone:
 	RET
 
 // func mulDots4AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·mulDots4AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4221,11 +4480,18 @@ TEXT ·mulDots4AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y9, Y9, Y9
 	XORQ   R11, R11
 	MOVQ   (AX), R12
+	MOVQ   160(AX), R13
 	ANDQ   $-16, R12
 	CMPQ   R11, R12
 	JGE    wholeDone
 
 whole:
+	TESTQ      R13, R13
+	JZ         fetched16
+	PREFETCHT1 (R13)(R11*8)
+	PREFETCHT1 64(R13)(R11*8)
+
+fetched16:
 	VMOVUPD     (CX)(R11*8), Y10
 	VMULPD      (BX)(R11*8), Y10, Y10
 	VMOVUPD     Y10, (SI)(R11*8)
@@ -4394,7 +4660,7 @@ restDone:
 	RET
 
 // func dots5AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots5AVX2(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4418,11 +4684,18 @@ TEXT ·dots5AVX2(SB), NOSPLIT, $0-8
 	VXORPD Y11, Y11, Y11
 	XORQ   R10, R10
 	MOVQ   (AX), R11
+	MOVQ   160(AX), R12
 	ANDQ   $-16, R11
 	CMPQ   R10, R11
 	JGE    wholeDone
 
 whole:
+	TESTQ      R12, R12
+	JZ         fetched16
+	PREFETCHT1 (R12)(R10*8)
+	PREFETCHT1 64(R12)(R10*8)
+
+fetched16:
 	VMOVUPD     (CX)(R10*8), Y12
 	VADDPD      Y12, Y0, Y0
 	VFMADD231PD (BX)(R10*8), Y12, Y2
@@ -4599,7 +4872,7 @@ restDone:
 	RET
 
 // func mulDots5AVX2(a *Args)
-// Requires: AVX, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·mulDots5AVX2(SB), NOSPLIT, $8-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4625,11 +4898,18 @@ TEXT ·mulDots5AVX2(SB), NOSPLIT, $8-8
 	VXORPD Y11, Y11, Y11
 	XORQ   R12, R12
 	MOVQ   (AX), R13
+	MOVQ   160(AX), R14
 	ANDQ   $-16, R13
 	CMPQ   R12, R13
 	JGE    wholeDone
 
 whole:
+	TESTQ      R14, R14
+	JZ         fetched16
+	PREFETCHT1 (R14)(R12*8)
+	PREFETCHT1 64(R14)(R12*8)
+
+fetched16:
 	VMOVUPD     (CX)(R12*8), Y12
 	VMULPD      (BX)(R12*8), Y12, Y12
 	VMOVUPD     Y12, (SI)(R12*8)
@@ -4822,7 +5102,7 @@ restDone:
 	RET
 
 // func sumLogAVX2(a *Args) bool
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumLogAVX2(SB), NOSPLIT, $0-9
 	MOVQ         a+0(FP), AX
 	XORB         CL, CL
@@ -4839,11 +5119,18 @@ TEXT ·sumLogAVX2(SB), NOSPLIT, $0-9
 	VXORPD       Y7, Y7, Y7
 	XORQ         BX, BX
 	MOVQ         (AX), SI
+	MOVQ         160(AX), DI
 	ANDQ         $-16, SI
 	CMPQ         BX, SI
 	JGE          wholeDone
 
 whole:
+	TESTQ      DI, DI
+	JZ         fetched16
+	PREFETCHT1 (DI)(BX*8)
+	PREFETCHT1 64(DI)(BX*8)
+
+fetched16:
 	VMOVUPD     (DX)(BX*8), Y8
 	VFMADD213PD Y1, Y0, Y8
 	VMULPD      Y8, Y2, Y2
@@ -5044,7 +5331,7 @@ DATA c4334000000000000<>+24(SB)/8, $0x4334000000000000
 GLOBL c4334000000000000<>(SB), RODATA|NOPTR, $32
 
 // func sumLog1pAVX2(a *Args) bool
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumLog1pAVX2(SB), NOSPLIT, $0-9
 	MOVQ         a+0(FP), AX
 	XORB         CL, CL
@@ -5059,11 +5346,18 @@ TEXT ·sumLog1pAVX2(SB), NOSPLIT, $0-9
 	VXORPD       Y5, Y5, Y5
 	XORQ         BX, BX
 	MOVQ         (AX), SI
+	MOVQ         160(AX), DI
 	ANDQ         $-16, SI
 	CMPQ         BX, SI
 	JGE          wholeDone
 
 whole:
+	TESTQ      DI, DI
+	JZ         fetched16
+	PREFETCHT1 (DI)(BX*8)
+	PREFETCHT1 64(DI)(BX*8)
+
+fetched16:
 	VMOVUPD     (DX)(BX*8), Y6
 	VFMADD213PD Y1, Y0, Y6
 	VADDPD      c3ff0000000000000<>+0(SB), Y6, Y7
@@ -5184,7 +5478,7 @@ out:
 	RET
 
 // func sumSoftplusAVX2(a *Args) bool
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·sumSoftplusAVX2(SB), NOSPLIT, $0-9
 	MOVQ   a+0(FP), AX
 	XORB   CL, CL
@@ -5201,11 +5495,18 @@ TEXT ·sumSoftplusAVX2(SB), NOSPLIT, $0-9
 	VXORPD Y8, Y8, Y8
 	XORQ   SI, SI
 	MOVQ   (AX), DI
+	MOVQ   160(AX), R8
 	ANDQ   $-16, DI
 	CMPQ   SI, DI
 	JGE    wholeDone
 
 whole:
+	TESTQ      R8, R8
+	JZ         fetched16
+	PREFETCHT1 (R8)(SI*8)
+	PREFETCHT1 64(R8)(SI*8)
+
+fetched16:
 	VMOVUPD     (BX)(SI*8), Y9
 	VADDPD      c3ff0000000000000<>+0(SB), Y9, Y10
 	VFMADD213PD Y9, Y10, Y1

@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func absAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -13,11 +13,18 @@ TEXT ·absAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -42,7 +49,7 @@ DATA c7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL c7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func signAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -52,11 +59,18 @@ TEXT ·signAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -102,7 +116,7 @@ DATA c3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL c3ff0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func rampAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·rampAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -112,11 +126,18 @@ TEXT ·rampAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -136,7 +157,7 @@ eachDone:
 	RET
 
 // func squareAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·squareAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -146,11 +167,18 @@ TEXT ·squareAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Z2
 	VMOVUPD     64(AX)(CX*8), Z3
 	VFMADD213PD Z1, Z0, Z2
@@ -168,7 +196,7 @@ eachDone:
 	RET
 
 // func sqrtAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -178,11 +206,18 @@ TEXT ·sqrtAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD     (AX)(CX*8), Z2
 	VMOVUPD     64(AX)(CX*8), Z3
 	VFMADD213PD Z1, Z0, Z2
@@ -200,7 +235,7 @@ eachDone:
 	RET
 
 // func recipAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·recipAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -210,11 +245,18 @@ TEXT ·recipAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -234,7 +276,7 @@ eachDone:
 	RET
 
 // func recipOrZeroAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·recipOrZeroAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -244,11 +286,18 @@ TEXT ·recipOrZeroAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -275,7 +324,7 @@ eachDone:
 	RET
 
 // func expAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·expAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -289,18 +338,29 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
-	MOVQ         32(AX), AX
+	MOVQ         32(AX), SI
+	MOVQ         160(AX), AX
 	SUBQ         $0x20, DX
 	CMPQ         CX, DX
 	JGE          manyDone
 
 many:
-	VMOVUPD      (AX)(CX*8), Z2
-	VMOVUPD      64(AX)(CX*8), Z3
-	VMOVUPD      128(AX)(CX*8), Z4
-	VMOVUPD      192(AX)(CX*8), Z5
-	VMOVUPD      256(AX)(CX*8), Z6
-	VMOVUPD      320(AX)(CX*8), Z7
+	TESTQ      AX, AX
+	JZ         fetched48
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+	PREFETCHT1 128(AX)(CX*8)
+	PREFETCHT1 192(AX)(CX*8)
+	PREFETCHT1 256(AX)(CX*8)
+	PREFETCHT1 320(AX)(CX*8)
+
+fetched48:
+	VMOVUPD      (SI)(CX*8), Z2
+	VMOVUPD      64(SI)(CX*8), Z3
+	VMOVUPD      128(SI)(CX*8), Z4
+	VMOVUPD      192(SI)(CX*8), Z5
+	VMOVUPD      256(SI)(CX*8), Z6
+	VMOVUPD      320(SI)(CX*8), Z7
 	VFMADD213PD  Z1, Z0, Z2
 	VFMADD213PD  Z1, Z0, Z3
 	VFMADD213PD  Z1, Z0, Z4
@@ -472,8 +532,14 @@ manyDone:
 	JGE  fewDone
 
 few:
-	VMOVUPD      (AX)(CX*8), Z2
-	VMOVUPD      64(AX)(CX*8), Z3
+	TESTQ      AX, AX
+	JZ         fetched16
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+
+fetched16:
+	VMOVUPD      (SI)(CX*8), Z2
+	VMOVUPD      64(SI)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
 	VFMADD213PD  Z1, Z0, Z3
 	VBROADCASTSD cc08ff80000000000<>+0(SB), Z4
@@ -640,7 +706,7 @@ DATA c3fe62e42fefa39f7<>+24(SB)/8, $0x3fe62e42fefa39f7
 GLOBL c3fe62e42fefa39f7<>(SB), RODATA|NOPTR, $32
 
 // func decayAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·decayAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -654,18 +720,29 @@ TEXT ·decayAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
-	MOVQ         32(AX), AX
+	MOVQ         32(AX), SI
+	MOVQ         160(AX), AX
 	SUBQ         $0x20, DX
 	CMPQ         CX, DX
 	JGE          manyDone
 
 many:
-	VMOVUPD      (AX)(CX*8), Z2
-	VMOVUPD      64(AX)(CX*8), Z3
-	VMOVUPD      128(AX)(CX*8), Z4
-	VMOVUPD      192(AX)(CX*8), Z5
-	VMOVUPD      256(AX)(CX*8), Z6
-	VMOVUPD      320(AX)(CX*8), Z7
+	TESTQ      AX, AX
+	JZ         fetched48
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+	PREFETCHT1 128(AX)(CX*8)
+	PREFETCHT1 192(AX)(CX*8)
+	PREFETCHT1 256(AX)(CX*8)
+	PREFETCHT1 320(AX)(CX*8)
+
+fetched48:
+	VMOVUPD      (SI)(CX*8), Z2
+	VMOVUPD      64(SI)(CX*8), Z3
+	VMOVUPD      128(SI)(CX*8), Z4
+	VMOVUPD      192(SI)(CX*8), Z5
+	VMOVUPD      256(SI)(CX*8), Z6
+	VMOVUPD      320(SI)(CX*8), Z7
 	VFMADD213PD  Z1, Z0, Z2
 	VFMADD213PD  Z1, Z0, Z3
 	VFMADD213PD  Z1, Z0, Z4
@@ -836,8 +913,14 @@ manyDone:
 	JGE  fewDone
 
 few:
-	VMOVUPD      (AX)(CX*8), Z2
-	VMOVUPD      64(AX)(CX*8), Z3
+	TESTQ      AX, AX
+	JZ         fetched16
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+
+fetched16:
+	VMOVUPD      (SI)(CX*8), Z2
+	VMOVUPD      64(SI)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
 	VFMADD213PD  Z1, Z0, Z3
 	VBROADCASTSD c8000000000000000<>+0(SB), Z4
@@ -925,7 +1008,7 @@ DATA c8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL c8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func expm1AVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·expm1AVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -935,11 +1018,18 @@ TEXT ·expm1AVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -1128,7 +1218,7 @@ DATA c7fe0000000000000<>+24(SB)/8, $0x7fe0000000000000
 GLOBL c7fe0000000000000<>(SB), RODATA|NOPTR, $32
 
 // func tanhAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·tanhAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1138,11 +1228,18 @@ TEXT ·tanhAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -1264,7 +1361,7 @@ DATA c4000000000000000<>+24(SB)/8, $0x4000000000000000
 GLOBL c4000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func logAVX512(a *Args) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1274,11 +1371,18 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -1292,8 +1396,8 @@ each:
 	VORPD        Z4, Z6, Z4
 	VORPD        Z4, Z5, Z4
 	VPMOVQ2M     Z4, K1
-	KMOVB        K1, SI
-	TESTL        SI, SI
+	KMOVB        K1, DI
+	TESTL        DI, DI
 	JNZ          eachDone
 	VBROADCASTSD c00095f619980c433<>+0(SB), Z4
 	VPADDQ       Z4, Z2, Z2
@@ -1446,7 +1550,7 @@ DATA c3fe5555555555558<>+24(SB)/8, $0x3fe5555555555558
 GLOBL c3fe5555555555558<>(SB), RODATA|NOPTR, $32
 
 // func log1pAVX512(a *Args) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1456,11 +1560,18 @@ TEXT ·log1pAVX512(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -1477,8 +1588,8 @@ each:
 	VORPD        Z6, Z8, Z6
 	VORPD        Z6, Z7, Z6
 	VPMOVQ2M     Z6, K1
-	KMOVB        K1, SI
-	TESTL        SI, SI
+	KMOVB        K1, DI
+	TESTL        DI, DI
 	JNZ          eachDone
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
 	VSUBPD       Z6, Z5, Z7
@@ -1566,7 +1677,7 @@ eachDone:
 	RET
 
 // func lgammaAVX512(a *Args) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lgammaAVX512(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1576,11 +1687,17 @@ TEXT ·lgammaAVX512(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched8
+	PREFETCHT1 (SI)(CX*8)
+
+fetched8:
 	VMOVUPD      (AX)(CX*8), Z2
 	VFMADD213PD  Z1, Z0, Z2
 	VBROADCASTSD c0010000000000000<>+0(SB), Z3
@@ -1592,8 +1709,8 @@ each:
 	VPMOVM2Q     K1, Z4
 	VORPD        Z4, Z3, Z3
 	VPMOVQ2M     Z3, K1
-	KMOVB        K1, SI
-	TESTL        SI, SI
+	KMOVB        K1, DI
+	TESTL        DI, DI
 	JNZ          eachDone
 	VBROADCASTSD c401c000000000000<>+0(SB), Z3
 	VADDPD       Z3, Z2, Z3
@@ -1833,7 +1950,7 @@ DATA c401e000000000000<>+24(SB)/8, $0x401e000000000000
 GLOBL c401e000000000000<>(SB), RODATA|NOPTR, $32
 
 // func digammaAVX512(a *Args) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·digammaAVX512(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -1843,11 +1960,17 @@ TEXT ·digammaAVX512(SB), NOSPLIT, $0-16
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched8
+	PREFETCHT1 (SI)(CX*8)
+
+fetched8:
 	VMOVUPD      (AX)(CX*8), Z2
 	VFMADD213PD  Z1, Z0, Z2
 	VBROADCASTSD c0010000000000000<>+0(SB), Z3
@@ -1859,8 +1982,8 @@ each:
 	VPMOVM2Q     K1, Z4
 	VORPD        Z4, Z3, Z3
 	VPMOVQ2M     Z3, K1
-	KMOVB        K1, SI
-	TESTL        SI, SI
+	KMOVB        K1, DI
+	TESTL        DI, DI
 	JNZ          eachDone
 	VBROADCASTSD c401c000000000000<>+0(SB), Z3
 	VADDPD       Z3, Z2, Z3
@@ -2042,7 +2165,7 @@ DATA c4010000000000000<>+24(SB)/8, $0x4010000000000000
 GLOBL c4010000000000000<>(SB), RODATA|NOPTR, $32
 
 // func erfAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
@@ -2052,11 +2175,18 @@ TEXT ·erfAVX512(SB), NOSPLIT, $0-8
 	XORQ         CX, CX
 	MOVQ         (AX), DX
 	MOVQ         8(AX), BX
+	MOVQ         160(AX), SI
 	MOVQ         32(AX), AX
 	CMPQ         CX, DX
 	JGE          eachDone
 
 each:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
@@ -2456,24 +2586,31 @@ DATA c3ff20dd750429b6d<>+24(SB)/8, $0x3ff20dd750429b6d
 GLOBL c3ff20dd750429b6d<>(SB), RODATA|NOPTR, $32
 
 // func sinCosAVX512(a *Args) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinCosAVX512(SB), NOSPLIT, $0-16
 	MOVQ         a+0(FP), AX
 	MOVQ         104(AX), CX
 	VBROADCASTSD (CX), Z0
 	MOVQ         112(AX), CX
 	VBROADCASTSD (CX), Z1
-	XORQ         CX, CX
-	MOVQ         (AX), DX
-	MOVQ         32(AX), BX
-	MOVQ         8(AX), SI
+	MOVQ         160(AX), CX
+	XORQ         DX, DX
+	MOVQ         (AX), BX
+	MOVQ         32(AX), SI
+	MOVQ         8(AX), DI
 	MOVQ         56(AX), AX
-	CMPQ         CX, DX
+	CMPQ         DX, BX
 	JGE          eachDone
 
 each:
-	VMOVUPD      (BX)(CX*8), Z2
-	VMOVUPD      64(BX)(CX*8), Z3
+	TESTQ      CX, CX
+	JZ         fetched16
+	PREFETCHT1 (CX)(DX*8)
+	PREFETCHT1 64(CX)(DX*8)
+
+fetched16:
+	VMOVUPD      (SI)(DX*8), Z2
+	VMOVUPD      64(SI)(DX*8), Z3
 	VFMADD213PD  Z1, Z0, Z2
 	VFMADD213PD  Z1, Z0, Z3
 	VBROADCASTSD c7fffffffffffffff<>+0(SB), Z4
@@ -2486,8 +2623,8 @@ each:
 	VPMOVM2Q     K1, Z4
 	VORPD        Z4, Z5, Z4
 	VPMOVQ2M     Z4, K1
-	KMOVB        K1, DI
-	TESTL        DI, DI
+	KMOVB        K1, R8
+	TESTL        R8, R8
 	JNZ          eachDone
 	VBROADCASTSD c4338000000000000<>+0(SB), Z4
 	VMOVUPD      Z4, Z5
@@ -2585,16 +2722,16 @@ each:
 	VXORPD       Z3, Z4, Z3
 	VXORPD       Z2, Z8, Z2
 	VXORPD       Z3, Z9, Z3
-	VMOVUPD      Z10, (SI)(CX*8)
-	VMOVUPD      Z11, 64(SI)(CX*8)
-	VMOVUPD      Z2, (AX)(CX*8)
-	VMOVUPD      Z3, 64(AX)(CX*8)
-	ADDQ         $0x00000010, CX
-	CMPQ         CX, DX
+	VMOVUPD      Z10, (DI)(DX*8)
+	VMOVUPD      Z11, 64(DI)(DX*8)
+	VMOVUPD      Z2, (AX)(DX*8)
+	VMOVUPD      Z3, 64(AX)(DX*8)
+	ADDQ         $0x00000010, DX
+	CMPQ         DX, BX
 	JLT          each
 
 eachDone:
-	MOVQ CX, ret+8(FP)
+	MOVQ DX, ret+8(FP)
 	VZEROUPPER
 	RET
 
@@ -2707,20 +2844,27 @@ DATA cbfc5555555555555<>+24(SB)/8, $0xbfc5555555555555
 GLOBL cbfc5555555555555<>(SB), RODATA|NOPTR, $32
 
 // func mulAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD (SI)(CX*8), Z0
-	VMOVUPD 64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD (DI)(CX*8), Z0
+	VMOVUPD 64(DI)(CX*8), Z1
 	VMULPD  (AX)(CX*8), Z0, Z0
 	VMULPD  64(AX)(CX*8), Z1, Z1
 	VMOVUPD Z0, (BX)(CX*8)
@@ -2734,20 +2878,27 @@ eachDone:
 	RET
 
 // func mulSignAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·mulSignAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD      (SI)(CX*8), Z0
-	VMOVUPD      64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD      (DI)(CX*8), Z0
+	VMOVUPD      64(DI)(CX*8), Z1
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VBROADCASTSD c8000000000000000<>+0(SB), Z4
@@ -2773,20 +2924,27 @@ eachDone:
 	RET
 
 // func maxAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maxAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD  (SI)(CX*8), Z0
-	VMOVUPD  64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD  (DI)(CX*8), Z0
+	VMOVUPD  64(DI)(CX*8), Z1
 	VMAXPD   (AX)(CX*8), Z0, Z2
 	VMAXPD   64(AX)(CX*8), Z1, Z3
 	VCMPPD   $0x04, Z0, Z0, K1
@@ -2806,20 +2964,27 @@ eachDone:
 	RET
 
 // func lessAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD      (SI)(CX*8), Z0
-	VMOVUPD      64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD      (DI)(CX*8), Z0
+	VMOVUPD      64(DI)(CX*8), Z1
 	VCMPPD       $0x11, (AX)(CX*8), Z0, K1
 	VPMOVM2Q     K1, Z0
 	VCMPPD       $0x11, 64(AX)(CX*8), Z1, K1
@@ -2838,20 +3003,27 @@ eachDone:
 	RET
 
 // func lessEqualAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessEqualAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD      (SI)(CX*8), Z0
-	VMOVUPD      64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD      (DI)(CX*8), Z0
+	VMOVUPD      64(DI)(CX*8), Z1
 	VCMPPD       $0x12, (AX)(CX*8), Z0, K1
 	VPMOVM2Q     K1, Z0
 	VCMPPD       $0x12, 64(AX)(CX*8), Z1, K1
@@ -2870,20 +3042,27 @@ eachDone:
 	RET
 
 // func equalAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·equalAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD      (SI)(CX*8), Z0
-	VMOVUPD      64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD      (DI)(CX*8), Z0
+	VMOVUPD      64(DI)(CX*8), Z1
 	VCMPPD       $0x00, (AX)(CX*8), Z0, K1
 	VPMOVM2Q     K1, Z0
 	VCMPPD       $0x00, 64(AX)(CX*8), Z1, K1
@@ -2902,20 +3081,27 @@ eachDone:
 	RET
 
 // func logisticAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logisticAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
 	MOVQ 56(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD      (SI)(CX*8), Z0
-	VMOVUPD      64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD      (DI)(CX*8), Z0
+	VMOVUPD      64(DI)(CX*8), Z1
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z3
 	VBROADCASTSD c0000000000000000<>+0(SB), Z4
@@ -2944,21 +3130,28 @@ eachDone:
 	RET
 
 // func chooseAVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chooseAVX512(SB), NOSPLIT, $0-8
 	MOVQ a+0(FP), AX
 	XORQ CX, CX
 	MOVQ (AX), DX
 	MOVQ 8(AX), BX
-	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 160(AX), SI
+	MOVQ 32(AX), DI
+	MOVQ 56(AX), R8
 	MOVQ 80(AX), AX
 	CMPQ CX, DX
 	JGE  eachDone
 
 each:
-	VMOVUPD      (SI)(CX*8), Z0
-	VMOVUPD      64(SI)(CX*8), Z1
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(CX*8)
+	PREFETCHT1 64(SI)(CX*8)
+
+fetched16:
+	VMOVUPD      (DI)(CX*8), Z0
+	VMOVUPD      64(DI)(CX*8), Z1
 	VBROADCASTSD c0000000000000000<>+0(SB), Z2
 	VCMPPD       $0x04, Z2, Z0, K1
 	VPMOVM2Q     K1, Z0
@@ -2967,9 +3160,9 @@ each:
 	VMOVUPD      (AX)(CX*8), Z2
 	VMOVUPD      64(AX)(CX*8), Z5
 	VPMOVQ2M     Z0, K1
-	VBLENDMPD    (DI)(CX*8), Z2, K1, Z3
+	VBLENDMPD    (R8)(CX*8), Z2, K1, Z3
 	VPMOVQ2M     Z1, K1
-	VBLENDMPD    64(DI)(CX*8), Z5, K1, Z4
+	VBLENDMPD    64(R8)(CX*8), Z5, K1, Z4
 	VMOVUPD      Z3, (BX)(CX*8)
 	VMOVUPD      Z4, 64(BX)(CX*8)
 	ADDQ         $0x00000010, CX
@@ -2981,7 +3174,7 @@ eachDone:
 	RET
 
 // func linearAVX512(a *Args)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·linearAVX512(SB), NOSPLIT, $0-8
 	MOVQ         a+0(FP), AX
 	XORQ         CX, CX
@@ -2990,32 +3183,41 @@ TEXT ·linearAVX512(SB), NOSPLIT, $0-8
 	MOVQ         112(AX), SI
 	VBROADCASTSD (SI), Z0
 	MOVQ         128(AX), SI
-	MOVQ         136(AX), AX
-	IMUL3Q       $0x20, AX, AX
-	ADDQ         SI, AX
+	MOVQ         136(AX), DI
+	MOVQ         160(AX), AX
+	IMUL3Q       $0x20, DI, DI
+	ADDQ         SI, DI
 	SUBQ         $0x10, DX
 	CMPQ         CX, DX
 	JGE          manyDone
 
 many:
+	TESTQ      AX, AX
+	JZ         fetched32
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+	PREFETCHT1 128(AX)(CX*8)
+	PREFETCHT1 192(AX)(CX*8)
+
+fetched32:
 	VMOVUPD Z0, Z1
 	VMOVUPD Z0, Z2
 	VMOVUPD Z0, Z3
 	VMOVUPD Z0, Z4
-	MOVQ    SI, DI
-	CMPQ    DI, AX
+	MOVQ    SI, R8
+	CMPQ    R8, DI
 	JGE     term32Done
 
 term32:
-	MOVQ         24(DI), R8
-	VBROADCASTSD (R8), Z5
-	MOVQ         (DI), R8
-	VFMADD231PD  (R8)(CX*8), Z5, Z1
-	VFMADD231PD  64(R8)(CX*8), Z5, Z2
-	VFMADD231PD  128(R8)(CX*8), Z5, Z3
-	VFMADD231PD  192(R8)(CX*8), Z5, Z4
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, AX
+	MOVQ         24(R8), R9
+	VBROADCASTSD (R9), Z5
+	MOVQ         (R8), R9
+	VFMADD231PD  (R9)(CX*8), Z5, Z1
+	VFMADD231PD  64(R9)(CX*8), Z5, Z2
+	VFMADD231PD  128(R9)(CX*8), Z5, Z3
+	VFMADD231PD  192(R9)(CX*8), Z5, Z4
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
 	JLT          term32
 
 term32Done:
@@ -3033,20 +3235,26 @@ manyDone:
 	JGE  fewDone
 
 few:
+	TESTQ      AX, AX
+	JZ         fetched16
+	PREFETCHT1 (AX)(CX*8)
+	PREFETCHT1 64(AX)(CX*8)
+
+fetched16:
 	VMOVUPD Z0, Z1
 	VMOVUPD Z0, Z2
-	MOVQ    SI, DI
-	CMPQ    DI, AX
+	MOVQ    SI, R8
+	CMPQ    R8, DI
 	JGE     term16Done
 
 term16:
-	MOVQ         24(DI), R8
-	VBROADCASTSD (R8), Z3
-	MOVQ         (DI), R8
-	VFMADD231PD  (R8)(CX*8), Z3, Z1
-	VFMADD231PD  64(R8)(CX*8), Z3, Z2
-	ADDQ         $0x00000020, DI
-	CMPQ         DI, AX
+	MOVQ         24(R8), R9
+	VBROADCASTSD (R9), Z3
+	MOVQ         (R8), R9
+	VFMADD231PD  (R9)(CX*8), Z3, Z1
+	VFMADD231PD  64(R9)(CX*8), Z3, Z2
+	ADDQ         $0x00000020, R8
+	CMPQ         R8, DI
 	JLT          term16
 
 term16Done:
@@ -3095,7 +3303,7 @@ DATA mask<>+248(SB)/8, $+0
 GLOBL mask<>(SB), RODATA|NOPTR, $256
 
 // func dots0AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots0AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3104,11 +3312,18 @@ TEXT ·dots0AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z1, Z1, Z1
 	XORQ   DX, DX
 	MOVQ   (AX), BX
+	MOVQ   160(AX), SI
 	ANDQ   $-16, BX
 	CMPQ   DX, BX
 	JGE    wholeDone
 
 whole:
+	TESTQ      SI, SI
+	JZ         fetched16
+	PREFETCHT1 (SI)(DX*8)
+	PREFETCHT1 64(SI)(DX*8)
+
+fetched16:
 	VMOVUPD (CX)(DX*8), Z2
 	VADDPD  Z2, Z0, Z0
 	VMOVUPD 64(CX)(DX*8), Z2
@@ -3155,7 +3370,7 @@ restDone:
 	RET
 
 // func mulDots0AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mulDots0AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3166,11 +3381,18 @@ TEXT ·mulDots0AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z1, Z1, Z1
 	XORQ   SI, SI
 	MOVQ   (AX), DI
+	MOVQ   160(AX), R8
 	ANDQ   $-16, DI
 	CMPQ   SI, DI
 	JGE    wholeDone
 
 whole:
+	TESTQ      R8, R8
+	JZ         fetched16
+	PREFETCHT1 (R8)(SI*8)
+	PREFETCHT1 64(R8)(SI*8)
+
+fetched16:
 	VMOVUPD (CX)(SI*8), Z2
 	VMULPD  (DX)(SI*8), Z2, Z2
 	VMOVUPD Z2, (BX)(SI*8)
@@ -3225,7 +3447,7 @@ restDone:
 	RET
 
 // func dots1AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots1AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3237,11 +3459,18 @@ TEXT ·dots1AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z3, Z3, Z3
 	XORQ   SI, SI
 	MOVQ   (AX), DI
+	MOVQ   160(AX), R8
 	ANDQ   $-16, DI
 	CMPQ   SI, DI
 	JGE    wholeDone
 
 whole:
+	TESTQ      R8, R8
+	JZ         fetched16
+	PREFETCHT1 (R8)(SI*8)
+	PREFETCHT1 64(R8)(SI*8)
+
+fetched16:
 	VMOVUPD     (CX)(SI*8), Z4
 	VADDPD      Z4, Z0, Z0
 	VFMADD231PD (BX)(SI*8), Z4, Z2
@@ -3306,7 +3535,7 @@ restDone:
 	RET
 
 // func mulDots1AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mulDots1AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3320,11 +3549,18 @@ TEXT ·mulDots1AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z3, Z3, Z3
 	XORQ   R8, R8
 	MOVQ   (AX), R9
+	MOVQ   160(AX), R10
 	ANDQ   $-16, R9
 	CMPQ   R8, R9
 	JGE    wholeDone
 
 whole:
+	TESTQ      R10, R10
+	JZ         fetched16
+	PREFETCHT1 (R10)(R8*8)
+	PREFETCHT1 64(R10)(R8*8)
+
+fetched16:
 	VMOVUPD     (CX)(R8*8), Z4
 	VMULPD      (BX)(R8*8), Z4, Z4
 	VMOVUPD     Z4, (SI)(R8*8)
@@ -3397,7 +3633,7 @@ restDone:
 	RET
 
 // func dots2AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots2AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3412,11 +3648,18 @@ TEXT ·dots2AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z5, Z5, Z5
 	XORQ   DI, DI
 	MOVQ   (AX), R8
+	MOVQ   160(AX), R9
 	ANDQ   $-16, R8
 	CMPQ   DI, R8
 	JGE    wholeDone
 
 whole:
+	TESTQ      R9, R9
+	JZ         fetched16
+	PREFETCHT1 (R9)(DI*8)
+	PREFETCHT1 64(R9)(DI*8)
+
+fetched16:
 	VMOVUPD     (CX)(DI*8), Z6
 	VADDPD      Z6, Z0, Z0
 	VFMADD231PD (BX)(DI*8), Z6, Z2
@@ -3499,7 +3742,7 @@ restDone:
 	RET
 
 // func mulDots2AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mulDots2AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3516,11 +3759,18 @@ TEXT ·mulDots2AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z5, Z5, Z5
 	XORQ   R9, R9
 	MOVQ   (AX), R10
+	MOVQ   160(AX), R11
 	ANDQ   $-16, R10
 	CMPQ   R9, R10
 	JGE    wholeDone
 
 whole:
+	TESTQ      R11, R11
+	JZ         fetched16
+	PREFETCHT1 (R11)(R9*8)
+	PREFETCHT1 64(R11)(R9*8)
+
+fetched16:
 	VMOVUPD     (CX)(R9*8), Z6
 	VMULPD      (BX)(R9*8), Z6, Z6
 	VMOVUPD     Z6, (SI)(R9*8)
@@ -3611,7 +3861,7 @@ restDone:
 	RET
 
 // func dots3AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots3AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3629,11 +3879,18 @@ TEXT ·dots3AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z7, Z7, Z7
 	XORQ   R8, R8
 	MOVQ   (AX), R9
+	MOVQ   160(AX), R10
 	ANDQ   $-16, R9
 	CMPQ   R8, R9
 	JGE    wholeDone
 
 whole:
+	TESTQ      R10, R10
+	JZ         fetched16
+	PREFETCHT1 (R10)(R8*8)
+	PREFETCHT1 64(R10)(R8*8)
+
+fetched16:
 	VMOVUPD     (CX)(R8*8), Z8
 	VADDPD      Z8, Z0, Z0
 	VFMADD231PD (BX)(R8*8), Z8, Z2
@@ -3734,7 +3991,7 @@ restDone:
 	RET
 
 // func mulDots3AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mulDots3AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3754,11 +4011,18 @@ TEXT ·mulDots3AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z7, Z7, Z7
 	XORQ   R10, R10
 	MOVQ   (AX), R11
+	MOVQ   160(AX), R12
 	ANDQ   $-16, R11
 	CMPQ   R10, R11
 	JGE    wholeDone
 
 whole:
+	TESTQ      R12, R12
+	JZ         fetched16
+	PREFETCHT1 (R12)(R10*8)
+	PREFETCHT1 64(R12)(R10*8)
+
+fetched16:
 	VMOVUPD     (CX)(R10*8), Z8
 	VMULPD      (BX)(R10*8), Z8, Z8
 	VMOVUPD     Z8, (SI)(R10*8)
@@ -3867,7 +4131,7 @@ restDone:
 	RET
 
 // func dots4AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots4AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -3888,11 +4152,18 @@ TEXT ·dots4AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z9, Z9, Z9
 	XORQ   R9, R9
 	MOVQ   (AX), R10
+	MOVQ   160(AX), R11
 	ANDQ   $-16, R10
 	CMPQ   R9, R10
 	JGE    wholeDone
 
 whole:
+	TESTQ      R11, R11
+	JZ         fetched16
+	PREFETCHT1 (R11)(R9*8)
+	PREFETCHT1 64(R11)(R9*8)
+
+fetched16:
 	VMOVUPD     (CX)(R9*8), Z10
 	VADDPD      Z10, Z0, Z0
 	VFMADD231PD (BX)(R9*8), Z10, Z2
@@ -4011,7 +4282,7 @@ restDone:
 	RET
 
 // func mulDots4AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mulDots4AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4034,11 +4305,18 @@ TEXT ·mulDots4AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z9, Z9, Z9
 	XORQ   R11, R11
 	MOVQ   (AX), R12
+	MOVQ   160(AX), R13
 	ANDQ   $-16, R12
 	CMPQ   R11, R12
 	JGE    wholeDone
 
 whole:
+	TESTQ      R13, R13
+	JZ         fetched16
+	PREFETCHT1 (R13)(R11*8)
+	PREFETCHT1 64(R13)(R11*8)
+
+fetched16:
 	VMOVUPD     (CX)(R11*8), Z10
 	VMULPD      (BX)(R11*8), Z10, Z10
 	VMOVUPD     Z10, (SI)(R11*8)
@@ -4165,7 +4443,7 @@ restDone:
 	RET
 
 // func dots5AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots5AVX512(SB), NOSPLIT, $0-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4189,11 +4467,18 @@ TEXT ·dots5AVX512(SB), NOSPLIT, $0-8
 	VXORPD Z11, Z11, Z11
 	XORQ   R10, R10
 	MOVQ   (AX), R11
+	MOVQ   160(AX), R12
 	ANDQ   $-16, R11
 	CMPQ   R10, R11
 	JGE    wholeDone
 
 whole:
+	TESTQ      R12, R12
+	JZ         fetched16
+	PREFETCHT1 (R12)(R10*8)
+	PREFETCHT1 64(R12)(R10*8)
+
+fetched16:
 	VMOVUPD     (CX)(R10*8), Z12
 	VADDPD      Z12, Z0, Z0
 	VFMADD231PD (BX)(R10*8), Z12, Z2
@@ -4330,7 +4615,7 @@ restDone:
 	RET
 
 // func mulDots5AVX512(a *Args)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·mulDots5AVX512(SB), NOSPLIT, $8-8
 	MOVQ   a+0(FP), AX
 	MOVQ   32(AX), CX
@@ -4356,11 +4641,18 @@ TEXT ·mulDots5AVX512(SB), NOSPLIT, $8-8
 	VXORPD Z11, Z11, Z11
 	XORQ   R12, R12
 	MOVQ   (AX), R13
+	MOVQ   160(AX), R14
 	ANDQ   $-16, R13
 	CMPQ   R12, R13
 	JGE    wholeDone
 
 whole:
+	TESTQ      R14, R14
+	JZ         fetched16
+	PREFETCHT1 (R14)(R12*8)
+	PREFETCHT1 64(R14)(R12*8)
+
+fetched16:
 	VMOVUPD     (CX)(R12*8), Z12
 	VMULPD      (BX)(R12*8), Z12, Z12
 	VMOVUPD     Z12, (SI)(R12*8)
@@ -4505,7 +4797,7 @@ restDone:
 	RET
 
 // func sumLogAVX512(a *Args) bool
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sumLogAVX512(SB), NOSPLIT, $0-9
 	MOVQ         a+0(FP), AX
 	XORB         CL, CL
@@ -4522,11 +4814,18 @@ TEXT ·sumLogAVX512(SB), NOSPLIT, $0-9
 	VXORPD       Z5, Z5, Z5
 	XORQ         BX, BX
 	MOVQ         (AX), SI
+	MOVQ         160(AX), DI
 	ANDQ         $-16, SI
 	CMPQ         BX, SI
 	JGE          wholeDone
 
 whole:
+	TESTQ      DI, DI
+	JZ         fetched16
+	PREFETCHT1 (DI)(BX*8)
+	PREFETCHT1 64(DI)(BX*8)
+
+fetched16:
 	VMOVUPD      (DX)(BX*8), Z6
 	VFMADD213PD  Z1, Z0, Z6
 	VMULPD       Z6, Z3, Z3
@@ -4710,7 +5009,7 @@ DATA c4334000000000000<>+24(SB)/8, $0x4334000000000000
 GLOBL c4334000000000000<>(SB), RODATA|NOPTR, $32
 
 // func sumLog1pAVX512(a *Args) bool
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sumLog1pAVX512(SB), NOSPLIT, $0-9
 	MOVQ         a+0(FP), AX
 	XORB         CL, CL
@@ -4723,11 +5022,18 @@ TEXT ·sumLog1pAVX512(SB), NOSPLIT, $0-9
 	VXORPD       Z3, Z3, Z3
 	XORQ         BX, BX
 	MOVQ         (AX), SI
+	MOVQ         160(AX), DI
 	ANDQ         $-16, SI
 	CMPQ         BX, SI
 	JGE          wholeDone
 
 whole:
+	TESTQ      DI, DI
+	JZ         fetched16
+	PREFETCHT1 (DI)(BX*8)
+	PREFETCHT1 64(DI)(BX*8)
+
+fetched16:
 	VMOVUPD      (DX)(BX*8), Z4
 	VFMADD213PD  Z1, Z0, Z4
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z5
@@ -4851,7 +5157,7 @@ out:
 	RET
 
 // func sumSoftplusAVX512(a *Args) bool
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sumSoftplusAVX512(SB), NOSPLIT, $0-9
 	MOVQ   a+0(FP), AX
 	XORB   CL, CL
@@ -4864,11 +5170,18 @@ TEXT ·sumSoftplusAVX512(SB), NOSPLIT, $0-9
 	VXORPD Z4, Z4, Z4
 	XORQ   SI, SI
 	MOVQ   (AX), DI
+	MOVQ   160(AX), R8
 	ANDQ   $-16, DI
 	CMPQ   SI, DI
 	JGE    wholeDone
 
 whole:
+	TESTQ      R8, R8
+	JZ         fetched16
+	PREFETCHT1 (R8)(SI*8)
+	PREFETCHT1 64(R8)(SI*8)
+
+fetched16:
 	VMOVUPD      (BX)(SI*8), Z5
 	VBROADCASTSD c3ff0000000000000<>+0(SB), Z6
 	VADDPD       Z6, Z5, Z6

@@ -36,6 +36,10 @@ type Args struct {
 	Total        *float64
 	Terms        []Term
 	Index        *Index
+
+	// Ahead, unless nil, is the first of N values that generated kernels ask into the cache as they work,
+	// so that memory is busy while the processor is. Gather and Scatter do not.
+	Ahead *float64
 }
 
 // A Term pairs a vector with a scalar: its coefficient in Linear, its running total in Dots.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/mmcloughlin/avo/attr"
@@ -223,6 +224,21 @@ func (a args) scalar(field string) bundle { return broadcast(operand.Mem{Base: a
 // values is n registers' worth of a slice, from element i.
 func values(base, i reg.Register, n int) bundle {
 	return memory(operand.Mem{Base: base, Index: i, Scale: 8}, n)
+}
+
+// fetcher returns a step for loops, which asks for size values of Args.Ahead from element i.
+func (a args) fetcher() func(i reg.Register, size int) {
+	const line = 8
+	ahead := a.word("Ahead")
+	return func(i reg.Register, size int) {
+		skip := fmt.Sprint("fetched", size)
+		build.TESTQ(ahead, ahead)
+		build.JZ(operand.LabelRef(skip))
+		for j := 0; j < size; j += line {
+			build.PREFETCHT1(operand.Mem{Base: ahead, Index: i, Scale: 8, Disp: 8 * j})
+		}
+		build.Label(skip)
+	}
 }
 
 func counter() reg.Register {

@@ -67,12 +67,15 @@ func elementwiseKernels() {
 
 // each sets Dst to f of the named slices, n registers at a time, and returns the loop's counter.
 func each(a args, n int, fields []string, f func([]bundle) bundle) reg.Register {
-	i, end, dst := counter(), a.word("N"), a.base("Dst")
+	i, end, dst, fetch := counter(), a.word("N"), a.base("Dst"), a.fetcher()
 	in := make([]bundle, len(fields))
 	for j, field := range fields {
 		in[j] = values(a.base(field), i, n)
 	}
-	loop("each", i, end, n**width, func() { f(in).store(values(dst, i, n)) })
+	loop("each", i, end, n**width, func() {
+		fetch(i, n**width)
+		f(in).store(values(dst, i, n))
+	})
 	return i
 }
 
@@ -97,8 +100,9 @@ func partial(name string, n int, f func(bundle) bundle) {
 func exponential(name string, limit func(bundle) bundle) {
 	a := kernel(name, "")
 	scale, shift := a.scalar("A").mul(number(math.Log2E)), a.scalar("B").mul(number(math.Log2E))
-	i, end, dst, x := counter(), a.word("N"), a.base("Dst"), a.base("X")
+	i, end, dst, x, fetch := counter(), a.word("N"), a.base("Dst"), a.base("X"), a.fetcher()
 	unrolled(i, end, 6**width, 2**width, func(size int) {
+		fetch(i, size)
 		out := values(dst, i, size / *width)
 		exp2(limit(values(x, i, len(out)).load().mulAdd(scale, shift)), out).store(out)
 	})
@@ -107,9 +111,10 @@ func exponential(name string, limit func(bundle) bundle) {
 
 func sinCosKernel() {
 	a := kernel("sinCos", " int")
-	scale, shift := a.scalar("A"), a.scalar("B")
+	scale, shift, fetch := a.scalar("A"), a.scalar("B"), a.fetcher()
 	i, end, x, sines, cosines := counter(), a.word("N"), a.base("X"), a.base("Dst"), a.base("Y")
 	loop("each", i, end, 2**width, func() {
+		fetch(i, 2**width)
 		sin, cos := sinCos(values(x, i, 2).load().mulAdd(scale, shift), bail)
 		sin.store(values(sines, i, 2))
 		cos.store(values(cosines, i, 2))
@@ -137,10 +142,11 @@ func field(base reg.Register, offset int) reg.Register {
 func linearKernel() {
 	a := kernel("linear", "")
 	i, end, dst, shift := counter(), a.word("N"), a.base("Dst"), a.scalar("B")
-	first, last := a.base("Terms"), a.length("Terms")
+	first, last, fetch := a.base("Terms"), a.length("Terms"), a.fetcher()
 	build.IMUL3Q(operand.U8(termSize), last, last)
 	build.ADDQ(first, last)
 	unrolled(i, end, 2*granule, granule, func(size int) {
+		fetch(i, size)
 		n, term := size / *width, build.GP64()
 		sum := shift.copies(n)
 		build.MOVQ(first, term)

@@ -28,7 +28,7 @@ type mask func(v bundle, j int, filler float64) bundle
 
 // sweep runs body on each register of the first N values; at gives a slice's values there.
 func sweep(a args, body func(at func(base reg.Register) bundle, j int, masked mask)) {
-	i, end := counter(), a.word("N")
+	i, end, fetch := counter(), a.word("N"), a.fetcher()
 	granuleWith := func(masked mask) {
 		for j := range perGranule() {
 			body(func(base reg.Register) bundle { return values(base, i, perGranule())[j : j+1] }, j, masked)
@@ -36,6 +36,7 @@ func sweep(a args, body func(at func(base reg.Register) bundle, j int, masked ma
 	}
 	build.ANDQ(operand.I8(-granule), end)
 	loop("whole", i, end, granule, func() {
+		fetch(i, granule)
 		granuleWith(func(v bundle, _ int, _ float64) bundle { return v })
 	})
 	end = a.word("N")
