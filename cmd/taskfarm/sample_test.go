@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,27 +28,40 @@ func stretchedModel(t *testing.T) string {
 	return filepath.Join(dir, "model.toml")
 }
 
+// drawsOf samples a model briefly, with a fixed seed, and returns one chain's file.
+func drawsOf(t *testing.T, model string, cmd *exec.Cmd, flags ...string) []byte {
+	out := filepath.Join(t.TempDir(), "run")
+	cmd.Args = slices.Concat(cmd.Args, []string{"sample", model, "--seed", "5", "--chains", "2", "--draws", "100", "--out", out}, flags)
+	text, _ := cmd.CombinedOutput() // so few draws may fail the diagnostics
+	chain, err := os.ReadFile(filepath.Join(out, "draws", "chain-2.csv"))
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	return chain
+}
+
 func TestSampleGivesTheSameDrawsOnEveryTransport(t *testing.T) {
 	model := stretchedModel(t)
-	draws := func(t *testing.T, command func(args ...string) *exec.Cmd, flags ...string) []byte {
-		out := filepath.Join(t.TempDir(), "run")
-		cmd := command(append([]string{"sample", model, "--seed", "5", "--chains", "2", "--draws", "100", "--out", out}, flags...)...)
-		text, _ := cmd.CombinedOutput() // so few draws may fail the diagnostics
-		chain, err := os.ReadFile(filepath.Join(out, "draws", "chain-2.csv"))
-		if err != nil {
-			t.Fatalf("%v\n%s", err, text)
-		}
-		return chain
-	}
-	want := draws(t, func(args ...string) *exec.Cmd { return exec.Command("taskfarm", args...) }, "-j", "1")
+	want := drawsOf(t, model, exec.Command("taskfarm"), "-j", "1")
 	testenv.EachLauncher(t, func(t *testing.T, l testenv.Launcher) {
 		for size := 1; size <= 3; size++ {
-			got := draws(t, func(args ...string) *exec.Cmd { return l.Command(t.Context(), 3, "taskfarm", args...) }, "--group-size", fmt.Sprint(size))
-			if !bytes.Equal(got, want) {
+			if got := drawsOf(t, model, l.Command(t.Context(), 3, "taskfarm"), "--group-size", fmt.Sprint(size)); !bytes.Equal(got, want) {
 				t.Errorf("groups of %d give other draws than one rank in-process", size)
 			}
 		}
 	})
+}
+
+func TestUnlikeRanksGiveTheDrawsOfTheNarrowest(t *testing.T) {
+	testenv.Need(t, testenv.MPICH.Program)
+	model := stretchedModel(t)
+	for _, older := range []string{"GODEBUG=cpu.avx512f=off", "GODEBUG=cpu.avx2=off"} {
+		want := drawsOf(t, model, exec.Command("env", older, "taskfarm"))
+		mixed := testenv.MPICH.Command(t.Context(), 3, "bash", "-c", `((PMI_RANK == 1)) && export `+older+`; exec taskfarm "$@"`, "bash")
+		if got := drawsOf(t, model, mixed, "--group-size", "2"); !bytes.Equal(got, want) {
+			t.Errorf("%s on one rank gives other draws than on all", older)
+		}
+	}
 }
 
 func TestSampleRefusesBadDataOnceUnderMPI(t *testing.T) {
