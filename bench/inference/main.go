@@ -17,21 +17,24 @@ func row(title, ours, beside string, ratio float64, target string, met bool) {
 	measure.Row(title, ours, beside, fmt.Sprintf("%.2f", ratio), target, met)
 }
 
+// group times a light model, for which loading counts, and a heavy one.
 func group(b *measure.Bench) error {
-	model, err := example(b, "stretched", 1_000_000)
-	if err != nil {
-		return err
+	for _, name := range []string{"stretched", "xpcs-closed"} {
+		model, err := example(b, name, 1_000_000)
+		if err != nil {
+			return err
+		}
+		one, err := sample(b, model, "--chains", "1", "-j", "1")
+		if err != nil {
+			return err
+		}
+		two, err := sample(b, model, "--chains", "1", "-j", "2", "--group-size", "2")
+		if err != nil {
+			return err
+		}
+		ratio := one.seconds / two.seconds
+		row("One chain on a million rows, whole process, "+name, fmt.Sprintf("group of two: %.2f s", two.seconds), fmt.Sprintf("one rank: %.2f s", one.seconds), ratio, "≥ 1.8", ratio >= 1.8)
 	}
-	one, err := sample(b, model, "--chains", "1", "-j", "1")
-	if err != nil {
-		return err
-	}
-	two, err := sample(b, model, "--chains", "1", "-j", "2", "--group-size", "2")
-	if err != nil {
-		return err
-	}
-	ratio := one.seconds / two.seconds
-	row("One chain on a million rows, whole process", fmt.Sprintf("group of two: %.2f s", two.seconds), fmt.Sprintf("one rank: %.2f s", one.seconds), ratio, "≥ 1.8", ratio >= 1.8)
 	return nil
 }
 
