@@ -75,5 +75,5 @@ func (m *Model) Columns(header []string) (numbers, labels []string, err error) {
 }
 
 // Width returns the widest kernels that this processor runs: 8 for AVX-512, 4 for AVX2, and 1 for plain
-// Go. Results differ in their last bits between widths.
+// Go. Results can differ in their last bits between widths.
 func Width() int { return vector.Width() }
