@@ -169,7 +169,7 @@ func (f *File) Rows() iter.Seq2[Row, error] {
 	}
 }
 
-// UnitsAndTotals returns the lines of the rows that Load would not take for data, or 0.
+// UnitsAndTotals returns the lines of the rows that seem to hold units and totals, or 0.
 // Call it after the last of Rows, which hands them out like any other.
 func (f *File) UnitsAndTotals() (units, totals int) {
 	if text, ok := f.format.(*textFile); ok {

@@ -131,7 +131,8 @@ func (l *loop) takeDots(value graph.ID, args *vector.Args) bool {
 }
 
 func (l *loop) add(kernel vector.Kernel, args *vector.Args) {
-	// The first call is busy enough with its own loads.
+	// Each call fetches one column, but for the first, which is busy with its own loads, and those
+	// that go by an index, which cannot.
 	indexed := args.Index != nil || len(l.indexes) > 0 && l.indexes[len(l.indexes)-1].args == args
 	if len(l.rows) > 0 && !indexed && len(l.fetchers) < l.Columns {
 		l.fetchers = append(l.fetchers, args)

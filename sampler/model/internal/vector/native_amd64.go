@@ -54,12 +54,8 @@ func (k *assembly) set() *Set {
 			}
 		},
 		SumLog1p: func(a *Args) {
-			if !k.sumLog1p(a) { // the product overflows, as it does far from the posterior
-				complete(a, k.log1p, twins.Log1p)
-				x := a.X
-				a.X = a.Dst
-				k.dots0(a)
-				a.X = x
+			if !k.sumLog1p(a) {
+				k.sumEachLog1p(a)
 			}
 		},
 		SumSoftplus: func(a *Args) {
@@ -93,6 +89,15 @@ func complete(a *Args, partial func(*Args) int, twin Kernel) {
 		done = next + partial(from(next, whole.N-next))
 	}
 	*a = whole
+}
+
+// sumEachLog1p is for terms so large that their product overflows, as they are far from the posterior.
+func (k *assembly) sumEachLog1p(a *Args) {
+	complete(a, k.log1p, twins.Log1p)
+	x := a.X // a is reused, since new Args would be allocated
+	a.X = a.Dst
+	k.dots0(a)
+	a.X = x
 }
 
 func byRuns(a *Args, scattered, same, next Kernel) {

@@ -76,6 +76,9 @@ var inputs = map[string]func(*rand.Rand) float64{
 
 func TestKernelsMatchTheirTwins(t *testing.T) {
 	eachKernel(func(name string, width int, kernel Kernel) {
+		if width == 1 {
+			return // the twin itself
+		}
 		adds := strings.HasPrefix(name, "Sum") || strings.HasSuffix(name, "Dots") || name == "Linear" || name == "Scatter"
 		for kind, draw := range inputs {
 			if adds && (kind == "edges" || kind == "signed") {
